@@ -1,0 +1,26 @@
+"""Names for the kinds of array that pass between the layers."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating]
+Ints: TypeAlias = NDArray[np.integer]
+Bools: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any  # rows by features: an array, a sparse matrix or, for a Pipeline, whatever it takes
+
+
+def renumber(codes: Ints, size: int) -> tuple[Ints, Ints]:
+    """The codes below `size` that occur, and each code's place among them: `np.unique` without the sort."""
+    occurs = np.zeros(size, dtype=bool)
+    occurs[codes] = True
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]
+
+
+def first_rows(codes: Ints) -> Ints:
+    """For codes that run from 0 without gaps, the first row that holds each."""
+    first = np.empty(int(codes.max(initial=-1)) + 1, dtype=np.intp)
+    first[codes[::-1]] = np.arange(len(codes))[::-1]
+    return first

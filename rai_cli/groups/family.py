@@ -1,0 +1,177 @@
+"""Which groups to form: by values, bins and named rules, and their intersections."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations, pairwise, product
+from math import prod
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from rai_cli.errors import InputError
+from rai_cli.groups.rules import ALL, Condition, Group, find_column, parse_rule, spell
+
+MAX_GROUPS = 5_000
+MAX_NUMERIC_LEVELS = 60  # room for the US states; a column of ages has more
+
+# A data set's usual groups: attribute -> {group name -> rule}, or None for one group per value of that column.
+Attributes = Mapping[str, Mapping[str, str] | None]
+
+
+@dataclass
+class Groups:
+    """A recipe for a family of groups. The whole population, `ALL`, always comes first.
+
+    Parameters
+    ----------
+    by : columns that give one group per value; a missing value is a group too. None: the data set's usual ones.
+    order : also form the intersections of up to this many attributes.
+    bins : {column: edges}. A bin holds its lower edge.
+    rules : {name: rule}, such as {"older women": "age > 65 and sex == Female"}.
+    nested : form a hierarchy instead: the first attribute, split by the second, and so on.
+    classes : one group per class of the label. They cannot route a prediction.
+    known : the attributes that the learner may use; the others are only scored. None: all.
+    """
+
+    by: Sequence[str] | None = None
+    order: int = 1
+    bins: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    rules: Mapping[str, str] = field(default_factory=dict)
+    nested: bool = False
+    classes: bool = False
+    known: Sequence[str] | None = None
+
+    def form(
+        self, table: pd.DataFrame, usual: Attributes | None = None, label: str | None = None
+    ) -> list[Group]:
+        """The groups of this table. `label` names its label column, if it has one."""
+        attributes = self._attributes(table, usual or {}, label)
+        crossings = []
+        count = 1
+        for crossing in self._crossings(list(attributes)):
+            crossings.append(crossing)
+            count += prod(len(attributes[name]) for name in crossing)
+            if count > MAX_GROUPS:
+                sizes = ", ".join(f"{name}: {len(groups):,}" for name, groups in attributes.items())
+                raise InputError(
+                    f"That makes more than {MAX_GROUPS:,} groups ({sizes}). "
+                    "Lower groups.order, or group by columns with fewer values."
+                )
+        groups = [ALL]
+        for crossing in crossings:
+            groups += map(_intersect, product(*(attributes[name] for name in crossing)))
+        names = pd.Index([group.name for group in groups])
+        if names.has_duplicates:
+            raise InputError(f"Two groups are named {names[names.duplicated()][0]!r}. Rename the rule.")
+        return [replace(g, uses_label=any(label in each.columns for each in g.conditions)) for g in groups]
+
+    def known_among(self, groups: Sequence[Group]) -> list[int]:
+        """The positions of the groups that the learner may use."""
+        if self.known is None:
+            return list(range(len(groups)))
+        formed = dict.fromkeys(name for group in groups for name in group.attributes)
+        known = {find_column(name, formed, "attribute (groups.known)") for name in _listed(self.known)}
+        return [position for position, group in enumerate(groups) if known.issuperset(group.attributes)]
+
+    def _attributes(
+        self, table: pd.DataFrame, usual: Attributes, label: str | None
+    ) -> dict[str, list[Group]]:
+        if not isinstance(self.bins, Mapping) or not isinstance(self.rules, Mapping):
+            raise InputError(
+                "Bins and rules need names, as in groups.bins.age=[30,50] or groups.rules.old=age>65."
+            )
+        bins = {find_column(name, table.columns, "column to bin"): self.bins[name] for name in self.bins}
+        by = _listed(self.by) if self.by is not None else [] if self.classes else list(usual)
+        choices = dict.fromkeys([*usual, *table.columns])
+        names = [find_column(name, choices, "group column") for name in by] + list(bins)
+        attributes = {}
+        for name in dict.fromkeys(names + ([label] if self.classes and label else [])):
+            if name in bins:
+                attributes[name] = _binned(table[name], bins[name])
+            elif rules := usual.get(name):
+                attributes[name] = [Group(g, parse_rule(rule, table), (name,)) for g, rule in rules.items()]
+            else:
+                attributes[name] = _by_value(table[name], are_classes=self.classes and name == label)
+        for name, rule in self.rules.items():
+            if name in attributes:
+                raise InputError(f"The rule {name!r} has the name of a group column. Rename the rule.")
+            attributes[str(name)] = [_named(str(name), str(rule), table)]
+        return attributes
+
+    def _crossings(self, names: list[str]) -> Iterator[tuple[str, ...]]:
+        if not isinstance(self.order, int) or self.order < 1:
+            raise InputError(f"groups.order must be a whole number from 1 up, not {self.order!r}.")
+        for size in range(1, (len(names) if self.nested else min(self.order, len(names))) + 1):
+            yield from [tuple(names[:size])] if self.nested else combinations(names, size)
+
+
+def _listed(names: Sequence[str]) -> list[str]:
+    return list(names) if isinstance(names, list | tuple | pd.Index) else [str(names)]
+
+
+def _group(name: str, column: pd.Series, *tests: tuple[str, object]) -> Group:
+    return Group(name, tuple(Condition(column.name, *test) for test in tests), (column.name,))
+
+
+def _missing(column: pd.Series) -> list[Group]:
+    return [_group(f"{column.name}=(missing)", column, ("is missing", None))] if column.isna().any() else []
+
+
+def _by_value(column: pd.Series, are_classes: bool) -> list[Group]:
+    values = pd.Index(column.dropna().unique().tolist())
+    if pd.api.types.is_numeric_dtype(column) and len(values) > MAX_NUMERIC_LEVELS and not are_classes:
+        quartiles = ",".join(f"{edge:.4g}" for edge in column.quantile([0.25, 0.5, 0.75]).unique())
+        raise InputError(
+            f"The group column {column.name!r} has {len(values):,} different numbers, so it needs bins. "
+            f"For its quartiles: groups.bins.{column.name}=[{quartiles}]"
+        )
+    if pd.api.types.is_datetime64_any_dtype(values):
+        values = values.astype(str)  # conditions hold plain data
+    ordered = sorted(
+        values.tolist(), key=lambda value: (0, value) if isinstance(value, Real) else (1, str(value))
+    )
+    return [_group(f"{column.name}={spell(value)}", column, ("==", value)) for value in ordered] + _missing(
+        column
+    )
+
+
+def _binned(column: pd.Series, edges: Sequence[float]) -> list[Group]:
+    name = column.name
+    given = np.atleast_1d(edges)
+    if given.dtype.kind not in "iuf" or not len(given) or not (np.diff(given) > 0).all():
+        raise InputError(
+            f"The bins of {name!r} must be a list of rising numbers, such as [30,50], not {edges}."
+        )
+    cuts = given.astype(float).tolist()
+    return [
+        _group(f"{name}<{spell(cuts[0])}", column, ("<", cuts[0])),
+        *(_group(f"{spell(a)}<={name}<{spell(b)}", column, (">=", a), ("<", b)) for a, b in pairwise(cuts)),
+        _group(f"{name}>={spell(cuts[-1])}", column, (">=", cuts[-1])),
+        *_missing(column),
+    ]
+
+
+def _named(name: str, rule: str, table: pd.DataFrame) -> Group:
+    conditions = parse_rule(rule, table)
+    group = Group(name, conditions, (name,))
+    if not group.mask(table).any():
+        column = table[next((c for c in conditions if not c.mask(table).any()), conditions[-1]).column]
+        common = ", ".join(map(spell, column.value_counts().index[:8]))
+        raise InputError(
+            f"The group {name!r} is empty: no row has {rule}. "
+            f"Check the rule; the commonest values of {column.name!r} are {common}."
+        )
+    return group
+
+
+def _intersect(parts: tuple[Group, ...]) -> Group:
+    if len(parts) == 1:
+        return parts[0]
+    names = [part.name for part in parts]
+    return Group(
+        name=" & ".join(names),
+        conditions=tuple(condition for part in parts for condition in part.conditions),
+        attributes=tuple(attribute for part in parts for attribute in part.attributes),
+        within=tuple(" & ".join(fewer) for fewer in combinations(names, len(names) - 1)),
+    )

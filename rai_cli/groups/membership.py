@@ -1,0 +1,95 @@
+"""Which rows each group holds, kept by cell: rows with the same memberships form one cell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from rai_cli.arrays import Array, Bools, Floats, Ints, first_rows
+from rai_cli.groups.rules import Group, Predicate
+
+_BITS_PER_PASS = 24  # with a cell's number, they fit one 64-bit key
+_BLOCK = 1 << 22  # entries of `holds` turned into floats at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Membership:
+    groups: tuple[Group, ...]  # ALL is the first
+    cell: Ints  # each row's cell
+    holds: Bools  # groups by cells
+
+    @classmethod
+    def of(cls, groups: Sequence[Group], table: pd.DataFrame) -> Self:
+        """Evaluate the groups on a table."""
+        n = len(table)
+
+        @cache  # intersections share their conditions
+        def bits(condition: Predicate) -> Array:
+            return np.packbits(condition.mask(table))
+
+        def mask(group: Group) -> Bools:
+            packed = np.full((n + 7) // 8, 255, dtype=np.uint8)
+            for condition in group.conditions:
+                packed &= bits(condition)
+            return np.unpackbits(packed, count=n).view(bool)
+
+        # An intersection of listed groups splits no cell.
+        names = {group.name for group in groups}
+        splitting = [g for g in groups if g.conditions and not (g.within and names.issuperset(g.within))]
+        cell = np.zeros(n, dtype=np.int64)
+        for start in range(0, len(splitting), _BITS_PER_PASS):
+            for group in splitting[start : start + _BITS_PER_PASS]:
+                cell <<= 1
+                cell |= mask(group)
+            cell, keys = pd.factorize(cell)
+            if len(keys) == n:
+                break
+        examples = first_rows(cell)
+        holds = np.empty((len(groups), len(examples)), dtype=bool)
+        for position, group in enumerate(groups):
+            holds[position] = mask(group)[examples]
+        return cls(tuple(groups), cell, holds)
+
+    @property
+    def names(self) -> list[str]:
+        return [group.name for group in self.groups]
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """The number of rows in each group."""
+        return self.sum_by_group(None).round().astype(int)
+
+    def mask(self, group: int) -> Bools:
+        return self.holds[group][self.cell]
+
+    def rows(self, group: int) -> Ints:
+        return np.flatnonzero(self.mask(group))
+
+    def matrix(self) -> Bools:
+        """Rows by groups."""
+        return self.holds.T[self.cell]
+
+    def take(self, rows: Ints) -> Self:
+        """The same groups and cells, on some of the rows."""
+        return type(self)(self.groups, self.cell[rows], self.holds)
+
+    def select(self, groups: Sequence[int]) -> Self:
+        """Some of the groups, on the same rows and cells."""
+        return type(self)(tuple(self.groups[g] for g in groups), self.cell, self.holds[list(groups)])
+
+    def sum_by_cell(self, row_values: Array | None) -> Floats:
+        """The sum of a value over each cell's rows; of None, their number."""
+        return np.bincount(self.cell, row_values, minlength=self.holds.shape[1]).astype(float, copy=False)
+
+    def sum_cells(self, cell_values: Floats) -> Floats:
+        """Sums over each group's cells, of one value per cell or of an array of cells by anything."""
+        step = max(1, _BLOCK // max(1, self.holds.shape[1]))
+        return np.concatenate(
+            [self.holds[g : g + step] @ cell_values for g in range(0, len(self.holds), step)]
+        )
+
+    def sum_by_group(self, row_values: Array | None) -> Floats:
+        return self.sum_cells(self.sum_by_cell(row_values))

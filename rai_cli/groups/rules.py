@@ -1,0 +1,168 @@
+"""A group as plain data: a name, and conditions on columns. Text is parsed, never evaluated."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from rai_cli.arrays import Bools
+from rai_cli.errors import InputError, unknown
+
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "in": lambda values, listed: values.isin(listed),
+    "not in": lambda values, listed: ~values.isin(listed),
+}
+_QUOTED = r""""[^"]*"|'[^']*'"""
+_CLAUSE = re.compile(
+    rf"""\s*(?P<column>{_QUOTED}|[^<>=!"']+?)
+    (?: \s+(?P<missing>is\ missing)
+      | \s+(?P<among>not\ in|in)\s*[\[(](?P<values>(?:{_QUOTED}|[^\])])*)[\])]
+      | \s*(?P<comparison>==|!=|<=|>=|=|<|>)\s*(?P<value>{_QUOTED}|[^<>=!"'\s][^<>=!"]*?) )
+    \s*(?:$|&\s*(?=\S)|(?<=\s)and\s+(?=\S))""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Predicate(Protocol):
+    """A test on rows. It is hashable and prints as a reader would write it."""
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+
+    def mask(self, table: pd.DataFrame) -> Bools: ...
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One comparison, such as `age > 65`. A missing value meets only `is missing`."""
+
+    column: str
+    comparison: str
+    value: Any = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    def mask(self, table: pd.DataFrame) -> Bools:
+        if self.column not in table:
+            raise unknown("group column", self.column, table.columns)
+        values = table[self.column]
+        if self.comparison == "is missing":
+            return values.isna().to_numpy()
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            # Missing values have the code -1, which picks the appended False.
+            return np.append(self._compare(values.cat.categories.to_series()), False)[values.cat.codes]
+        return self._compare(values)
+
+    def _compare(self, values: pd.Series) -> Bools:
+        try:
+            met = _COMPARISONS[self.comparison](values, self.value)
+        except TypeError:
+            raise InputError(
+                f"The condition '{self}' cannot be tested on the values of {self.column!r}, such as "
+                f"{values.dropna().iloc[0]!r}. Compare numbers with numbers, and text with == or in."
+            ) from None
+        return met.to_numpy(dtype=bool, na_value=False) & values.notna().to_numpy()
+
+    def __str__(self) -> str:
+        if self.comparison == "is missing":
+            return f"{self.column} is missing"
+        listed = isinstance(self.value, tuple)
+        value = f"[{', '.join(map(spell, self.value))}]" if listed else spell(self.value)
+        return f"{self.column} {self.comparison} {value}"
+
+
+@dataclass(frozen=True)
+class Group:
+    """The rows that meet every condition."""
+
+    name: str
+    conditions: tuple[Predicate, ...] = ()
+    attributes: tuple[str, ...] = ()  # what it was formed from, such as ("race", "sex")
+    within: tuple[str, ...] = ()  # for an intersection, the groups formed from one attribute fewer
+    uses_label: bool = False
+
+    def mask(self, table: pd.DataFrame) -> Bools:
+        rows = np.ones(len(table), dtype=bool)
+        for condition in self.conditions:
+            rows &= condition.mask(table)
+        return rows
+
+    def describe(self) -> str:
+        """The name, followed by the conditions if the name does not already spell them out."""
+        spelled = all(column in self.name for each in self.conditions for column in each.columns)
+        return self.name if spelled else f"{self.name} ({' and '.join(map(str, self.conditions))})"
+
+
+ALL = Group("ALL")
+
+
+def spell(value: Any) -> str:
+    """A value as it stands in a group's name: 65 and not 65.0."""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def find_column(name: str, columns: Iterable[Any], kind: str = "column") -> str:
+    """The column of that name, in another letter case if there is no exact match."""
+    columns = list(columns)
+    if name in columns:
+        return name
+    alike = [column for column in columns if str(column).casefold() == str(name).strip().casefold()]
+    if len(alike) != 1:
+        raise unknown(kind, name, columns)
+    return alike[0]
+
+
+def parse_rule(text: str, table: pd.DataFrame) -> tuple[Condition, ...]:
+    """Read a rule such as `age > 65 and race in [Black, Asian]`, typing each value as its column is typed."""
+    conditions: list[Condition] = []
+    position = 0
+    while position < len(text) or not conditions:
+        clause = _CLAUSE.match(text, position)
+        if not clause:
+            raise InputError(
+                f"Cannot read the group rule {text!r}. Join conditions with 'and', as in: "
+                "age >= 18 and sex == Female and region in [north, east] and income is missing."
+            )
+        position = clause.end()
+        column = find_column(_unquote(clause["column"]), table.columns, "group column")
+        if clause["missing"]:
+            conditions.append(Condition(column, "is missing"))
+        elif clause["among"]:
+            listed = re.findall(rf"\s*({_QUOTED}|[^,]+)\s*,?", clause["values"])
+            values = tuple(_typed(each, table[column]) for each in listed)
+            conditions.append(Condition(column, clause["among"].lower(), values))
+        else:
+            comparison = "==" if clause["comparison"] == "=" else clause["comparison"]
+            conditions.append(Condition(column, comparison, _typed(clause["value"], table[column])))
+    return tuple(conditions)
+
+
+def _unquote(text: str) -> str:
+    text = text.strip()
+    return text[1:-1] if re.fullmatch(_QUOTED, text) else text
+
+
+def _typed(text: str, column: pd.Series) -> Any:
+    text = _unquote(text)
+    dtype = column.cat.categories.dtype if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype
+    try:
+        if pd.api.types.is_bool_dtype(dtype):
+            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+        return float(text) if pd.api.types.is_numeric_dtype(dtype) else text
+    except (KeyError, ValueError):
+        raise InputError(
+            f"The column {column.name!r} holds values such as {spell(column.dropna().iloc[0])}, "
+            f"so a rule cannot compare it with {text!r}."
+        ) from None

@@ -1,0 +1,5 @@
+"""Hypothesis classes, and the one primitive that every algorithm uses: fit a model to weighted rows."""
+
+from rai_cli.hypotheses.logistic import Logistic
+
+__all__ = ["Logistic"]

@@ -1,0 +1,59 @@
+"""A feature matrix kept as its distinct rows. Survey rows repeat, and a repeat need not be computed twice."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rai_cli.arrays import Ints, Matrix, first_rows, renumber
+
+_WORTH_MERGING = 0.9  # above this share of distinct rows, the copy costs more than it saves
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    distinct: Matrix
+    index: Ints  # each row's position in `distinct`
+
+    @classmethod
+    def of(cls, X: Matrix) -> Self:
+        """Find the repeats in a numeric matrix. Anything else is kept as it is."""
+        n = n_rows(X)
+        if sparse.issparse(X) or (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"):
+            direction = np.random.default_rng(0).random(X.shape[1])
+            keys = X @ direction if sparse.issparse(X) else np.einsum("ij,j->i", X, direction)
+            index, seen = pd.factorize(keys, use_na_sentinel=False)
+            if len(seen) < _WORTH_MERGING * n:
+                distinct = X[first_rows(index)]
+                if not (distinct[index] != X).sum():  # equal keys are all but proof, not proof
+                    return cls(distinct, index)
+        return cls(X, np.arange(n))
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.distinct, self.index[rows])
+
+    @cached_property
+    def compact(self) -> tuple[Matrix, Ints]:
+        """Only the distinct rows in use, and each row's position among them."""
+        used, index = renumber(self.index, n_rows(self.distinct))
+        return (self.distinct if len(used) == n_rows(self.distinct) else _take(self.distinct, used)), index
+
+    def expand(self) -> Matrix:
+        """The plain matrix, repeats and all."""
+        return _take(self.distinct, self.index)
+
+
+def n_rows(X: Matrix) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def _take(X: Matrix, rows: Ints) -> Matrix:
+    if isinstance(X, np.ndarray):
+        return X.take(rows, axis=0)
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]

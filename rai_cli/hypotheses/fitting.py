@@ -1,0 +1,98 @@
+"""Fit any scikit-learn estimator to weighted rows, and predict with the result."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.utils import get_tags
+
+from rai_cli.arrays import Array, Floats, Matrix
+from rai_cli.errors import InputError
+from rai_cli.hypotheses.features import Features
+from rai_cli.hypotheses.weights import tally, weight_argument
+
+_DENSE_UP_TO = 200  # features; on so few, trees and networks are quicker with a dense matrix
+
+
+class HasFeatures(Protocol):
+    @property
+    def features(self) -> Features: ...
+
+
+@dataclass
+class Hypothesis:
+    """A fitted model. A classifier's labels are positions among all the classes, seen by it or not."""
+
+    model: Any
+    n_classes: int | None  # None for regression
+
+    def predict_rows(self, rows: HasFeatures) -> Array:
+        X, index = rows.features.compact
+        kind = float if self.n_classes is None else np.intp
+        if not len(index):
+            return np.empty(0, dtype=kind)
+        return np.asarray(self.model.predict(_as_taken(self.model, X)), dtype=kind).ravel()[index]
+
+    def proba_rows(self, rows: HasFeatures) -> Floats:
+        if self.n_classes is None or not hasattr(self.model, "predict_proba"):
+            raise InputError(f"{type(self.model).__name__} gives no probabilities. Choose one that does.")
+        X, index = rows.features.compact
+        if not len(index):
+            return np.empty((0, self.n_classes))
+        seen = self.model.predict_proba(_as_taken(self.model, X))
+        chances = np.zeros((len(seen), self.n_classes))
+        chances[:, self.model.classes_] = seen
+        return chances[index]
+
+
+def fits_tallies(estimator: Any) -> bool:
+    """Whether repeats are exactly weights to this estimator, and its start has no bearing on its result."""
+    return hasattr(estimator, "fit_tallies")
+
+
+def fit_hypothesis(
+    estimator: Any,
+    features: Features,
+    y: Array,
+    weights: Floats | None,
+    n_classes: int | None,
+    start: Hypothesis | None = None,
+) -> Hypothesis:
+    """Fit a copy of the estimator, going on from `start` if it can. Rows of one class get the constant model."""
+    if weights is not None and not weights.all():
+        kept = np.flatnonzero(weights)
+        features, y, weights = features.take(kept), y[kept], weights[kept]
+    previous = start.model if start is not None and type(start.model) is type(estimator) else None
+    if n_classes is not None and y.min() == y.max():
+        model = DummyClassifier().fit(np.zeros((1, 1)), y[:1])
+    elif n_classes is not None and fits_tallies(estimator):
+        X, index = features.compact
+        model = clone(estimator).fit_tallies(X, tally(index, y, weights, (X.shape[0], n_classes)), previous)
+    else:
+        model = deepcopy(previous).set_params(warm_start=True) if _resumes(previous, y) else clone(estimator)
+        weighted = {} if weights is None or (weights == 1).all() else {weight_argument(model): weights}
+        model.fit(_as_taken(model, features.expand()), y, **weighted)
+    return Hypothesis(model, n_classes)
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """A copy in which every `random_state` that was left unset is the seed."""
+    unset = [name for name, value in estimator.get_params().items() if value is None]
+    return clone(estimator).set_params(**{name: seed for name in unset if name.endswith("random_state")})
+
+
+def _resumes(previous: Any, y: Array) -> bool:
+    # To a forest, warm_start means keeping its trees, so only models with coefficients go on.
+    if not hasattr(previous, "warm_start") or not (hasattr(previous, "coef_") or hasattr(previous, "coefs_")):
+        return False
+    return not hasattr(previous, "classes_") or np.array_equal(previous.classes_, np.unique(y))
+
+
+def _as_taken(model: Any, X: Matrix) -> Matrix:
+    if not sparse.issparse(X) or fits_tallies(model):
+        return X
+    return X if X.shape[1] > _DENSE_UP_TO and get_tags(model).input_tags.sparse else X.toarray()

@@ -1,0 +1,96 @@
+"""Logistic regression that fits repeated rows once and starts from a neighbour's solution."""
+
+import warnings
+from numbers import Real
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rai_cli.arrays import Array, Floats, Matrix
+from rai_cli.errors import InputError
+from rai_cli.hypotheses.newton import Problem, chances, solve
+from rai_cli.hypotheses.weights import check_weights, tally
+
+_FLOATS = (np.float64, np.float32)
+
+
+class Logistic(ClassifierMixin, BaseEstimator):
+    """L2-penalised logistic regression, binary or multinomial: scikit-learn's objective, solved faster.
+
+    Parameters
+    ----------
+    C : the inverse strength of the penalty. Intercepts are not penalised.
+    tol : stop when the mean loss is estimated to be this near its optimum.
+    max_iter : a safeguard; reaching it gives a ConvergenceWarning.
+    """
+
+    def __init__(self, C: float = 1.0, tol: float = 1e-8, max_iter: int = 500) -> None:
+        self.C = C
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS)
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        weights = check_weights(sample_weight, len(codes))
+        self.fit_tallies(X, tally(np.arange(len(codes)), codes, weights, (len(codes), len(classes))))
+        self.classes_ = classes[self.classes_]
+        return self
+
+    def fit_tallies(self, X: Matrix, tallies: Floats, start: Self | None = None) -> Self:
+        """Fit checked rows, given each one's weight in every class. The classes are the columns with weight."""
+        if not isinstance(self.C, Real) or not 0 < self.C < np.inf:
+            raise InputError(f"C must be a positive number, not {self.C!r}.")
+        by_class = np.ones(len(tallies)) @ tallies
+        self.classes_ = np.flatnonzero(by_class)
+        self.n_features_in_ = X.shape[1]
+        if len(self.classes_) < 2:
+            raise InputError("Logistic regression needs two classes or more, and these rows hold one class.")
+        if len(self.classes_) < len(by_class):
+            tallies = tallies[:, self.classes_]
+        initial = self._initial(by_class[self.classes_], start)
+        solution, self.n_iter_ = solve(Problem(X, tallies, 1 / self.C), initial, self.tol, self.max_iter)
+        if self.n_iter_ == self.max_iter:
+            warnings.warn(f"Logistic stopped at max_iter={self.max_iter}.", ConvergenceWarning, stacklevel=2)
+        self.coef_, self.intercept_ = solution[:-1].T.copy(), solution[-1].copy()
+        return self
+
+    def _initial(self, by_class: Floats, start: Self | None) -> Floats:
+        """The neighbour's coefficients if it knows these classes, or else the best constant."""
+        if start is not None and np.isin(self.classes_, start.classes_).all():
+            initial = np.vstack([start.coef_.T, start.intercept_])
+            if len(start.classes_) == 2:
+                return initial
+            initial = initial[:, np.isin(start.classes_, self.classes_)]
+        else:
+            initial = np.vstack([np.zeros((self.n_features_in_, len(by_class))), np.log(by_class)])
+        return np.diff(initial) if len(by_class) == 2 else initial - initial.mean(axis=1, keepdims=True)
+
+    def _scores(self, X: Matrix) -> Floats:
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
+        return X @ self.coef_.T + self.intercept_
+
+    def decision_function(self, X: Matrix) -> Floats:
+        scores = self._scores(X)
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Matrix) -> Array:
+        scores = self.decision_function(X)
+        return self.classes_[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        chance = chances(self._scores(X))
+        return np.hstack([1 - chance, chance]) if len(self.classes_) == 2 else chance
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,195 @@
+"""The logistic solver: L-BFGS, preconditioned by a Hessian from a sample of rows that is kept while it works.
+
+Gradients use every row, so the sample sets the pace and not the answer.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve
+
+from rai_cli.arrays import Floats, Ints, Matrix
+
+_ROWS_PER_FEATURE = 40  # in the Hessian's sample
+_MAX_HESSIAN_WIDTH = 2_000  # wider problems use its diagonal
+_MEMORY = 20
+_GOOD_PROGRESS = 0.2  # an iteration should leave at most this share of the gap to the optimum
+
+Preconditioner = Callable[[Floats], Floats]
+
+
+@dataclass
+class Problem:
+    """Minimise the tallied log loss plus `ridge` / 2 times the squared distance of the slopes from `centre`.
+
+    Coefficients are (features + 1) by scores, the intercepts last. Two classes share one score.
+    """
+
+    X: Matrix
+    tallies: Floats  # rows by classes
+    ridge: float
+    centre: Floats | float = 0.0
+
+    def __post_init__(self) -> None:
+        self.binary = self.tallies.shape[1] == 2
+        self.totals = (self.tallies @ np.ones(self.tallies.shape[1])).astype(self.X.dtype)[:, None]
+        self.targets = np.ascontiguousarray(self.tallies[:, int(self.binary) :], dtype=self.X.dtype)
+        self.penalty = np.append(np.full(self.X.shape[1], self.ridge), 0.0)[:, None]
+        self.transposed = self.X.T
+
+    def scores(self, coefficients: Floats) -> Floats:
+        coefficients = coefficients.astype(self.X.dtype, copy=False)
+        scores = self.X @ coefficients[:-1]
+        scores += coefficients[-1]
+        return scores
+
+    def residuals(self, scores: Floats) -> Floats:
+        residuals = chances(scores)
+        residuals *= self.totals
+        residuals -= self.targets
+        return residuals
+
+    def gradient(self, coefficients: Floats, residuals: Floats) -> Floats:
+        of_loss = np.vstack([self.transposed @ residuals, residuals.sum(axis=0, dtype=float)])
+        return of_loss + self.penalty * (coefficients - self.centre)
+
+    @cached_property
+    def squares(self) -> Matrix:
+        X = self.X
+        return type(X)((X.data**2, X.indices, X.indptr), shape=X.shape) if sparse.issparse(X) else X**2
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """Large for rows with rare features, which a plain sample would miss."""
+        by_feature = self.squares.T @ self.totals[:, 0] + self.ridge
+        return self.squares @ (1 / by_feature).astype(self.X.dtype) + 1 / self.totals.sum()
+
+
+def chances(scores: Floats) -> Floats:
+    """The logistic function of one column of scores, or the softmax of several."""
+    if scores.shape[1] == 1:
+        odds = np.exp(np.minimum(scores, 60))
+        return np.divide(odds, odds + 1, out=odds)
+    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -60))  # denormals are slow
+    return np.divide(odds, odds.sum(axis=1, keepdims=True), out=odds)
+
+
+def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[Floats, int]:
+    """Coefficients whose mean loss is within about `tol` of the optimum, and the number of iterations."""
+    coefficients = start.copy()
+    scores = problem.scores(coefficients)
+    gradient = problem.gradient(coefficients, problem.residuals(scores))
+    precondition, patience = _preconditioner(problem, scores)
+    history: list[tuple[Floats, Floats]] = []
+    good_enough = 2 * tol * float(problem.totals.sum())
+    previous, slow = np.inf, 0
+    for iteration in range(max_iter):
+        direction = _direction(gradient, history, precondition)
+        decrement = -float(np.vdot(gradient, direction))  # twice the estimated gap to the optimum
+        slow += decrement > _GOOD_PROGRESS * previous
+        if slow >= patience and decrement > good_enough:
+            precondition, _ = _preconditioner(problem, scores)
+            history, slow = [], 0
+            direction = _direction(gradient, history, precondition)
+            decrement = -float(np.vdot(gradient, direction))
+        if decrement <= good_enough:
+            return coefficients + direction, iteration + 1
+        previous = decrement
+        step, scores, residuals = _line_search(problem, coefficients, scores, direction, decrement)
+        coefficients += step
+        updated = problem.gradient(coefficients, residuals)
+        if np.vdot(step, updated - gradient) > 0:
+            history = [*history[1 - _MEMORY :], (step, updated - gradient)]
+        gradient = updated
+    return coefficients, max_iter
+
+
+def _direction(
+    gradient: Floats, history: list[tuple[Floats, Floats]], precondition: Preconditioner
+) -> Floats:
+    """The two loops of L-BFGS."""
+    direction = -gradient
+    shares = []
+    for step, change in reversed(history):
+        shares.append(np.vdot(step, direction) / np.vdot(step, change))
+        direction = direction - shares[-1] * change
+    direction = precondition(direction)
+    if direction.shape[1] > 1:  # a shift common to all classes changes no probability
+        direction -= direction.mean(axis=1, keepdims=True)
+    for (step, change), share in zip(history, reversed(shares), strict=True):
+        direction += step * (share - np.vdot(change, direction) / np.vdot(step, change))
+    return direction
+
+
+def _line_search(
+    problem: Problem, coefficients: Floats, scores: Floats, direction: Floats, decrement: float
+) -> tuple[Floats, Floats, Floats]:
+    """A step that lowers the objective, with its scores and residuals. Slopes prove it, so no log is taken."""
+    shift = problem.scores(direction)
+    pull = problem.penalty * direction
+
+    def at(length: float) -> tuple[float, Floats, Floats]:
+        moved = scores + length * shift
+        residuals = problem.residuals(moved)
+        slope = np.vdot(residuals, shift) + np.vdot(pull, coefficients + length * direction - problem.centre)
+        return float(slope), moved, residuals
+
+    length = 1.0
+    for _ in range(60):
+        slope, moved, residuals = at(length)
+        # By convexity the objective changes by at most the length times the mean of these two slopes.
+        if slope <= 0 or (slope < decrement and slope + at(length / 2)[0] <= 0):
+            break
+        length *= min(0.7, max(0.1, decrement / (decrement + slope)))
+    return length * direction, moved, residuals
+
+
+def _preconditioner(problem: Problem, scores: Floats) -> tuple[Preconditioner, int]:
+    """The inverse of each score's own block of the Hessian, and how many slow iterations pay for a new one."""
+    chance = chances(scores)
+    curvature = problem.totals * np.maximum(chance * (1 - chance), 1e-10)
+    width = problem.X.shape[1] + 1
+    if width > _MAX_HESSIAN_WIDTH or width**2 * scores.shape[1] > 1e8:
+        diagonal = np.vstack([problem.squares.T @ curvature, curvature.sum(axis=0)]) + problem.penalty
+        return lambda gradient: gradient / diagonal, 50
+    factors = [cho_factor(_hessian(problem, column), check_finite=False) for column in curvature.T]
+
+    def precondition(gradient: Floats) -> Floats:
+        blocks = zip(factors, gradient.T, strict=True)
+        return np.column_stack([cho_solve(factor, column, check_finite=False) for factor, column in blocks])
+
+    return precondition, 1 + width // 100 + 2 * (not problem.binary)
+
+
+def _hessian(problem: Problem, curvature: Floats) -> Floats:
+    X = problem.X
+    wanted = _ROWS_PER_FEATURE * max(X.shape[1], 25)
+    if X.shape[0] > 2 * wanted or not problem.binary:
+        rows, boost = _sample(curvature * problem.leverage, wanted)
+        X, curvature = X[rows], curvature[rows] * boost
+    root = np.sqrt(curvature).astype(X.dtype)
+    if sparse.issparse(X) and X.nnz < 0.05 * np.prod(X.shape):
+        scaled = X.multiply(root[:, None]).tocsr()
+        slopes = (scaled.T @ scaled).toarray()
+    else:
+        scaled = (X.toarray() if sparse.issparse(X) else X) * root[:, None]
+        slopes = scaled.T @ scaled
+    hessian = np.empty((len(slopes) + 1,) * 2)
+    hessian[:-1, :-1] = slopes
+    hessian[-1, :-1] = hessian[:-1, -1] = scaled.T @ root
+    hessian[-1, -1] = root @ root
+    rounding = 10 * len(hessian) * np.finfo(X.dtype).eps * hessian.diagonal()  # keeps it positive definite
+    return hessian + np.diag(problem.penalty[:, 0] + rounding)
+
+
+def _sample(importance: Floats, size: int) -> tuple[Ints, Floats]:
+    """A systematic sample in proportion to importance, and the weights that make its sums unbiased."""
+    cumulative = np.cumsum(importance, dtype=float)
+    spacing = cumulative[-1] / size
+    rows, counts = np.unique(
+        np.searchsorted(cumulative, (np.arange(size) + 0.5) * spacing), return_counts=True
+    )
+    return rows, np.where(importance[rows] >= spacing, 1.0, counts * spacing / importance[rows])

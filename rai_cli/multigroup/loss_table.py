@@ -1,0 +1,87 @@
+"""Summed losses, hypotheses by cells. It is all that the list learners read, so their rounds cost nothing in n."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import joblib
+import numpy as np
+
+from rai_cli.arrays import Floats, Ints
+from rai_cli.groups import Membership
+from rai_cli.losses import Loss
+from rai_cli.multigroup.fits import fit_groups
+from rai_cli.sample import Predictor, Sample
+
+
+@dataclass(frozen=True, eq=False)
+class LossTable:
+    """Hypothesis g belongs to group g. Unless `pooled`, it is scored on that group's cells only."""
+
+    membership: Membership  # for its cells; the rows may be more than those summed here
+    weights: Floats  # by cell
+    losses: Floats  # hypotheses by cells
+    pooled: bool
+
+    @classmethod
+    def of(cls, hypotheses: Sequence[Predictor], sample: Sample, loss: Loss, pooled: bool) -> Self:
+        membership = sample.membership
+        losses = np.zeros((len(hypotheses), membership.holds.shape[1]))
+        for position, hypothesis in enumerate(hypotheses):
+            everywhere = pooled or position >= len(membership.groups)
+            rows = sample if everywhere else sample.take(membership.rows(position))
+            losses[position] = rows.membership.sum_by_cell(rows.weigh(loss.of(hypothesis, rows)))
+        return cls(membership, membership.sum_by_cell(sample.weights), losses, pooled)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.membership, self.weights + other.weights, self.losses + other.losses, self.pooled
+        )
+
+    def group_weights(self) -> Floats:
+        return self.membership.sum_cells(self.weights)
+
+    def own_totals(self) -> Floats:
+        """Each group's summed loss under its own hypothesis."""
+        return np.array(
+            [row[cells].sum() for row, cells in zip(self.losses, self.membership.holds, strict=False)]
+        )
+
+    def best(self) -> tuple[Ints, Floats]:
+        """Each group's best candidate (the first, in a tie) and its summed loss there."""
+        if not self.pooled:
+            return np.arange(len(self.membership.groups)), self.own_totals()
+        totals = self.membership.sum_cells(self.losses.T)
+        return totals.argmin(axis=1), totals.min(axis=1)
+
+
+def fitted_table(sample: Sample, estimator: Any, loss: Loss, pooled: bool) -> LossTable:
+    """The group fits' losses on the rows that they were fitted to."""
+    key = ("losses", joblib.hash(estimator), sample.membership.groups, loss.name, pooled)
+    return sample.shared(key, lambda: LossTable.of(fit_groups(sample, estimator), sample, loss, pooled))
+
+
+def cross_fitted_tables(
+    sample: Sample, estimator: Any, loss: Loss, pooled: bool, folds: int, seed: int
+) -> list[LossTable]:
+    """For each fold, the losses on it of group fits that never saw it."""
+
+    def table(fold: Ints, held_out: int) -> LossTable:
+        others = sample.take(np.flatnonzero(fold != held_out))
+        hypotheses = fit_groups(others, estimator, near=fit_groups(sample, estimator))
+        return LossTable.of(hypotheses, sample.take(np.flatnonzero(fold == held_out)), loss, pooled)
+
+    def tables() -> list[LossTable]:
+        fold = sample.folds(folds, seed)
+        return [table(fold, held_out) for held_out in range(folds)]
+
+    key = (
+        "cross-fitted losses",
+        joblib.hash(estimator),
+        sample.membership.groups,
+        loss.name,
+        pooled,
+        folds,
+        seed,
+    )
+    return sample.shared(key, tables)
