@@ -1,0 +1,85 @@
+"""The sets whose worst case is a softmax of the losses: plain, cooled or capped."""
+
+from bisect import bisect_left
+from numbers import Real
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import brentq
+
+from rai_cli.arrays import Floats
+from rai_cli.errors import InputError
+from rai_cli.risks.base import Polytope, RowRisk, check_alpha, divergence, tilt
+from rai_cli.risks.population import Population
+
+
+class Mean(RowRisk):
+    """The data's own weights alone: the average loss."""
+
+    def density(self, levels: Floats, mass: Floats, eta: float) -> Floats:
+        return np.ones_like(levels)
+
+    def polytope(self, population: Population) -> Polytope:
+        return Polytope(sparse.csr_array(population.mass[None]), np.ones(1))
+
+
+class Simplex(RowRisk):
+    """Every weighting: the largest loss. This is AdaBoost's adversary."""
+
+    def density(self, levels: Floats, mass: Floats, eta: float) -> Floats:
+        return tilt(levels, eta)
+
+    def polytope(self, population: Population) -> Polytope:
+        return Polytope(sparse.eye_array(len(population.mass), format="csr"), np.ones_like(population.mass))
+
+
+class KL(RowRisk):
+    """Weightings within Kullback-Leibler divergence `rho` of the data: the soft margin.
+
+    It bounds the mean loss of every subgroup with a share of exp(−rho) or more.
+    """
+
+    def __init__(self, rho: float = 0.1) -> None:
+        self.rho = rho
+
+    def check(self, population: Population) -> None:
+        if not (isinstance(self.rho, Real) and self.rho >= 0):
+            raise InputError(f"rho must be a number, 0 or more, not {self.rho!r}.")
+
+    def density(self, levels: Floats, mass: Floats, eta: float) -> Floats:
+        def excess(temperature: float) -> float:
+            density = tilt(levels, temperature)
+            return divergence(density / (mass @ density), mass) - self.rho
+
+        if self.rho < 1e-14:  # a divergence so small is lost in rounding
+            return np.ones_like(levels)
+        coldest = max(eta, -levels[1] / 1000)
+        if excess(coldest) <= 0:
+            return tilt(levels, eta)
+        hottest = 1 / np.sqrt(self.rho)  # by Hoeffding's lemma the divergence is under rho/8 here
+        root = brentq(lambda log: excess(np.exp(log)), np.log(coldest) - 1, np.log(hottest), xtol=1e-13)
+        return tilt(levels, np.exp(root))
+
+
+class CVaR(RowRisk):
+    """Weightings that raise no row above 1/`alpha` times its share: the mean of the worst `alpha` of rows."""
+
+    def __init__(self, alpha: float = 0.7) -> None:
+        self.alpha = alpha
+
+    def check(self, population: Population) -> None:
+        check_alpha(self.alpha)
+
+    def density(self, levels: Floats, mass: Floats, eta: float) -> Floats:
+        left = self.alpha - (np.cumsum(mass) - mass)  # of alpha, once all higher levels are at the cap
+
+        def uncapped(start: int) -> Floats:
+            tail = tilt(levels[start:], eta)
+            return tail * (left[start] / (mass[start:] @ tail))
+
+        last = int(np.count_nonzero(left > 0)) - 1
+        capped = bisect_left(range(last), True, key=lambda start: uncapped(start)[0] <= 1) if eta else last
+        return np.concatenate([np.ones(capped), uncapped(capped)])
+
+    def polytope(self, population: Population) -> Polytope:
+        return Polytope(sparse.eye_array(len(population.mass), format="csr"), population.mass / self.alpha)
