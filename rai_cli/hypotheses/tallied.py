@@ -1,0 +1,41 @@
+"""The base of classifiers that read each distinct row once, with its weight in every class."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rai_cli.arrays import Array, Floats, Matrix
+from rai_cli.hypotheses.weights import check_weights, tally
+
+_FLOATS = (np.float64, np.float32)
+
+
+class TalliedClassifier(ClassifierMixin, BaseEstimator):
+    classes_: Array
+
+    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS)
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        weights = check_weights(sample_weight, len(codes))
+        self.fit_tallies(X, tally(np.arange(len(codes)), codes, weights, (len(codes), len(classes))))
+        self.classes_ = classes[self.classes_]
+        return self
+
+    def fit_tallies(self, X: Matrix, tallies: Floats, start: Self | None = None) -> Self:
+        """Fit checked rows, given their weights by class. The classes are the columns with weight."""
+        raise NotImplementedError
+
+    def _checked(self, X: Matrix) -> Matrix:
+        check_is_fitted(self)
+        return validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
