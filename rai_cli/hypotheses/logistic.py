@@ -5,47 +5,35 @@ from numbers import Real
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rai_cli.arrays import Array, Floats, Matrix
 from rai_cli.errors import InputError
+from rai_cli.hypotheses import multinomial
 from rai_cli.hypotheses.newton import Problem, chances, solve
-from rai_cli.hypotheses.weights import check_weights, tally
-
-_FLOATS = (np.float64, np.float32)
+from rai_cli.hypotheses.tallied import TalliedClassifier
 
 
-class Logistic(ClassifierMixin, BaseEstimator):
+class Logistic(TalliedClassifier):
     """L2-penalised logistic regression, binary or multinomial: scikit-learn's objective, solved faster.
 
     Parameters
     ----------
     C : the inverse strength of the penalty. Intercepts are not penalised.
-    tol : stop when the mean loss is estimated to be this near its optimum.
+    tol : stop when the mean loss is estimated to be this near its optimum. None: 1e-8, or, for many
+        classes on dense features, 1e-4 · coefficients / rows, which is far below the sampling noise.
     max_iter : a safeguard; reaching it gives a ConvergenceWarning.
     """
 
-    def __init__(self, C: float = 1.0, tol: float = 1e-8, max_iter: int = 500) -> None:
+    coef_: Floats
+    intercept_: Floats
+
+    def __init__(self, C: float = 1.0, tol: float | None = None, max_iter: int = 500) -> None:
         self.C = C
         self.tol = tol
         self.max_iter = max_iter
 
-    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS)
-        check_classification_targets(y)
-        classes, codes = np.unique(y, return_inverse=True)
-        weights = check_weights(sample_weight, len(codes))
-        self.fit_tallies(X, tally(np.arange(len(codes)), codes, weights, (len(codes), len(classes))))
-        self.classes_ = classes[self.classes_]
-        return self
-
     def fit_tallies(self, X: Matrix, tallies: Floats, start: Self | None = None) -> Self:
-        """Fit checked rows, given each one's weight in every class. The classes are the columns with weight."""
         if not isinstance(self.C, Real) or not 0 < self.C < np.inf:
             raise InputError(f"C must be a positive number, not {self.C!r}.")
         by_class = np.ones(len(tallies)) @ tallies
@@ -56,7 +44,13 @@ class Logistic(ClassifierMixin, BaseEstimator):
         if len(self.classes_) < len(by_class):
             tallies = tallies[:, self.classes_]
         initial = self._initial(by_class[self.classes_], start)
-        solution, self.n_iter_ = solve(Problem(X, tallies, 1 / self.C), initial, self.tol, self.max_iter)
+        solver, tol = solve, 1e-8
+        if multinomial.suits(X, len(self.classes_)):
+            solver, tol = multinomial.solve, 1e-4 * min(initial.size / max(by_class.sum(), len(tallies)), 1)
+        problem, tol = Problem(X, tallies, 1 / self.C), tol if self.tol is None else self.tol
+        solution, self.n_iter_ = solver(
+            problem, initial, tol, self.max_iter
+        )
         if self.n_iter_ == self.max_iter:
             warnings.warn(f"Logistic stopped at max_iter={self.max_iter}.", ConvergenceWarning, stacklevel=2)
         self.coef_, self.intercept_ = solution[:-1].T.copy(), solution[-1].copy()
@@ -74,9 +68,9 @@ class Logistic(ClassifierMixin, BaseEstimator):
         return np.diff(initial) if len(by_class) == 2 else initial - initial.mean(axis=1, keepdims=True)
 
     def _scores(self, X: Matrix) -> Floats:
-        check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
-        return X @ self.coef_.T + self.intercept_
+        X = self._checked(X)
+        kind = X.dtype if multinomial.suits(X, len(self.classes_)) else float  # spares a copy of a wide X
+        return X @ self.coef_.T.astype(kind) + self.intercept_
 
     def decision_function(self, X: Matrix) -> Floats:
         scores = self._scores(X)
@@ -89,8 +83,3 @@ class Logistic(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Matrix) -> Floats:
         chance = chances(self._scores(X))
         return np.hstack([1 - chance, chance]) if len(self.classes_) == 2 else chance
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -87,13 +87,13 @@ def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[F
     good_enough = 2 * tol * float(problem.totals.sum())
     previous, slow = np.inf, 0
     for iteration in range(max_iter):
-        direction = _direction(gradient, history, precondition)
+        direction = search_direction(gradient, history, precondition)
         decrement = -float(np.vdot(gradient, direction))  # twice the estimated gap to the optimum
         slow += decrement > _GOOD_PROGRESS * previous
         if slow >= patience and decrement > good_enough:
             precondition, _ = _preconditioner(problem, scores)
             history, slow = [], 0
-            direction = _direction(gradient, history, precondition)
+            direction = search_direction(gradient, history, precondition)
             decrement = -float(np.vdot(gradient, direction))
         if decrement <= good_enough:
             return coefficients + direction, iteration + 1
@@ -107,7 +107,7 @@ def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[F
     return coefficients, max_iter
 
 
-def _direction(
+def search_direction(
     gradient: Floats, history: list[tuple[Floats, Floats]], precondition: Preconditioner
 ) -> Floats:
     """The two loops of L-BFGS."""
@@ -127,7 +127,7 @@ def _direction(
 def _line_search(
     problem: Problem, coefficients: Floats, scores: Floats, direction: Floats, decrement: float
 ) -> tuple[Floats, Floats, Floats]:
-    """A step that lowers the objective, with its scores and residuals. Slopes prove it, so no log is taken."""
+    """A step that lowers the objective, with its scores and residuals. Slopes prove it, so it takes no log."""
     shift = problem.scores(direction)
     pull = problem.penalty * direction
 
@@ -148,7 +148,7 @@ def _line_search(
 
 
 def _preconditioner(problem: Problem, scores: Floats) -> tuple[Preconditioner, int]:
-    """The inverse of each score's own block of the Hessian, and how many slow iterations pay for a new one."""
+    """The inverse of each score's own block of the Hessian, and how many slow iterations pay for another."""
     chance = chances(scores)
     curvature = problem.totals * np.maximum(chance * (1 - chance), 1e-10)
     width = problem.X.shape[1] + 1

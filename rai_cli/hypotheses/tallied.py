@@ -17,6 +17,7 @@ _FLOATS = (np.float64, np.float32)
 
 class TalliedClassifier(ClassifierMixin, BaseEstimator):
     classes_: Array
+    n_features_in_: int
 
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS)

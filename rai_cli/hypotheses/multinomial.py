@@ -1,0 +1,128 @@
+"""The logistic solver for many classes on dense features, where a Hessian for each class costs too much.
+
+It is L-BFGS. The preconditioner gives each class its own centre and curvature, and all of them one shape.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from rai_cli.arrays import Floats, Matrix
+from rai_cli.hypotheses.newton import Problem, search_direction
+
+_BLOCK = 2048  # rows at a time, so that their scores stay in the cache
+_MEMORY = 30
+_THINNING = 5  # a cold fit takes its first steps on one row in so many
+_THINNED_STEPS = 6
+
+
+def suits(X: Matrix, n_classes: int) -> bool:
+    """Whether a problem is large enough to need this solver, and narrow enough to factorise its shape."""
+    width = X.shape[1]
+    return not sparse.issparse(X) and n_classes > 2 and width * n_classes > 1_000 and width <= 2_100
+
+
+def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[Floats, int]:
+    """Coefficients whose mean loss is within about `tol` of the optimum, and the number of iterations."""
+    X, tallies = problem.X, problem.tallies
+    shape = _Shape(problem)
+    if not start[:-1].any() and len(X) > 20 * _THINNING * tallies.shape[1]:
+        rows = np.random.default_rng(0).choice(len(X), len(X) // _THINNING, replace=False)
+        if tallies[rows].any(axis=0).all():
+            thinned = Problem(X[rows], tallies[rows], problem.ridge, problem.centre)
+            start, _ = _descend(_Objective(thinned), shape, start, 100 * tol, _THINNED_STEPS)
+    return _descend(_Objective(problem), shape, start, tol, max_iter)
+
+
+class _Objective:
+    """A problem laid out by class, which makes the softmax a few passes over whole rows of memory."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.blocks = []
+        for start in range(0, len(problem.X), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            targets = problem.targets[rows].T.copy()
+            self.blocks.append((problem.X[rows], problem.totals[rows, 0], targets))
+
+    def at(self, coefficients: Floats) -> tuple[float, Floats, Floats]:
+        """The value, the gradient, and each class's curvature summed over the rows of each label."""
+        problem = self.problem
+        by_class = coefficients.T.astype(problem.X.dtype, order="C")
+        away = coefficients - problem.centre
+        gradient = problem.penalty * away
+        value = float(np.vdot(gradient, away)) / 2
+        curvature = np.zeros((len(by_class),) * 2)
+        for X, totals, targets in self.blocks:
+            scores = by_class[:, :-1] @ X.T
+            scores += by_class[:, -1:]
+            scores -= scores.max(axis=0)
+            value -= float(np.vdot(targets, scores))
+            chance = np.exp(np.maximum(scores, -30, out=scores), out=scores)  # denormals are slow
+            sums = chance.sum(axis=0)
+            value += float(totals @ np.log(sums))
+            chance /= sums
+            curvature += (chance - chance * chance) @ targets.T
+            chance *= totals
+            chance -= targets
+            gradient[:-1] += (chance @ X).T
+            gradient[-1] += chance.sum(axis=1)
+        return value, gradient, curvature
+
+
+class _Shape:
+    """The rows as one cloud for each label: the clouds' means, and the principal axes that they share."""
+
+    def __init__(self, problem: Problem) -> None:
+        X, targets = problem.X, problem.targets
+        means = targets.T @ X / targets.sum(axis=0)[:, None]
+        some = slice(None, None, max(1, len(X) // (20 * X.shape[1])))
+        totals = problem.totals[some] + problem.totals.mean() / 10
+        within = (X[some] - means[targets[some].argmax(axis=1)]) * np.sqrt(totals / totals.sum())
+        spreads, self.axes = np.linalg.eigh(within.T @ within)
+        self.means = self.axes.T @ means.T
+        self.spreads = np.maximum(spreads, 1e-6 * spreads[-1])
+
+    def preconditioner(self, curvature: Floats, ridge: float) -> Callable[..., Floats]:
+        curvature = curvature + 1e-6 * curvature.mean() + 1e-12
+        by_class = curvature.sum(axis=1)
+        centres = self.means @ curvature.T / by_class
+        diagonal = self.spreads[:, None] * by_class + ridge
+
+        def precondition(gradient: Floats, scale: float = 1.0) -> Floats:
+            slopes = (self.axes.T @ gradient[:-1].astype(self.axes.dtype) - centres * gradient[-1]) / diagonal
+            intercepts = gradient[-1] / by_class - (centres * slopes).sum(axis=0)
+            return scale * np.vstack([self.axes @ slopes.astype(self.axes.dtype), intercepts])
+
+        return precondition
+
+
+def _descend(
+    objective: _Objective, shape: _Shape, coefficients: Floats, tol: float, max_iter: int
+) -> tuple[Floats, int]:
+    problem = objective.problem
+    good_enough = 2 * tol * float(problem.totals.sum())
+    value, gradient, curvature = objective.at(coefficients)
+    history: list[tuple[Floats, Floats]] = []
+    for iteration in range(max_iter):
+        precondition = shape.preconditioner(curvature, problem.ridge)
+        scale = 0.25  # the preconditioner leaves out the curvature between classes
+        if history:
+            step, change = history[-1]
+            scale = float(np.vdot(step, change) / np.vdot(change, precondition(change)))
+        direction = search_direction(gradient, history, partial(precondition, scale=scale))
+        decrement = -float(np.vdot(gradient, direction))
+        if decrement * (1 if history else 100) <= good_enough:  # without a history the estimate is rough
+            return coefficients + direction, iteration + 1
+        length, rounding = 1.0, 30 * np.finfo(problem.X.dtype).eps * value
+        for _ in range(40):
+            reached, updated, curvature = objective.at(coefficients + length * direction)
+            if reached <= value - 1e-4 * length * decrement + rounding:
+                break
+            length *= np.clip(length * decrement / (2 * (reached - value + length * decrement)), 0.1, 0.6)
+        if np.vdot(direction, updated - gradient) > 0:
+            history = [*history[1 - _MEMORY :], (length * direction, updated - gradient)]
+        coefficients, value, gradient = coefficients + length * direction, reached, updated
+    return coefficients, max_iter
