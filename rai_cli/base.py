@@ -44,9 +44,7 @@ class Learner(BaseEstimator):
     routes_by_group: ClassVar[bool] = False  # it needs a row's groups to predict
     randomized: ClassVar[bool] = False  # it defines `draws`, and `predict` is its vote
 
-    def __init__(
-        self, estimator: Any = None, *, groups: Any = None, loss: str = "auto", random_state: Any = 0
-    ) -> None:
+    def __init__(self, estimator: Any = None, *, groups: Any = None, loss: str = "auto", random_state: Any = 0) -> None:
         self.estimator = estimator
         self.groups = groups
         self.loss = loss
@@ -85,9 +83,7 @@ class Learner(BaseEstimator):
                 f"{type(self).__name__} cannot route by it. Group by other columns, or use erm or a RAI game."
             )
 
-    def fit(
-        self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
-    ) -> Self:
+    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
         codes, classes = encode_labels(y, self._classifies())
         self.encoder_ = Encoder.fit(X) if self._needs_encoding(X) else None
         X, features = self._features(X, reset=True)
@@ -120,9 +116,7 @@ class Learner(BaseEstimator):
     def predict_proba(self, X: Matrix, groups: Any = None) -> Floats:
         return self.proba_rows(self.rows(X, groups))
 
-    def score(
-        self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
-    ) -> float:
+    def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> float:
         """Accuracy, or R² for regression."""
         metric = accuracy_score if self._classifies() else r2_score
         return metric(y, self.predict(X, groups), sample_weight=sample_weight)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -15,3 +16,8 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     hint = f" Did you mean {names[close[0]]!r}?" if close else ""
     listed = ", ".join(list(names.values())[:40]) + (", ..." if len(names) > 40 else "")
     return InputError(f"There is no {kind} {name!r}.{hint} Choose from: {listed or '(none)'}.")
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")

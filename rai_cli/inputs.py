@@ -40,9 +40,7 @@ def group_table(X: Matrix, groups: Any) -> pd.DataFrame:
             return pd.DataFrame(index=pd.RangeIndex(n))
         return pd.DataFrame(X, copy=False).add_prefix("x")
     if isinstance(groups, Groups | str):
-        raise InputError(
-            "Here `groups` takes one entry per row. Pass column names or Groups(...) to the constructor."
-        )
+        raise InputError("Here `groups` takes one entry per row. Pass column names or Groups(...) to the constructor.")
     if isinstance(groups, Mapping):
         table = pd.DataFrame({name: np.asarray(values) for name, values in groups.items()})
     elif isinstance(groups, pd.DataFrame):
@@ -60,9 +58,7 @@ def group_table(X: Matrix, groups: Any) -> pd.DataFrame:
     return table.rename(columns=str)
 
 
-def form_groups(
-    recipe: Any, table: pd.DataFrame, passed: bool, labels: Array
-) -> tuple[list[Group], pd.DataFrame]:
+def form_groups(recipe: Any, table: pd.DataFrame, passed: bool, labels: Array) -> tuple[list[Group], pd.DataFrame]:
     """The groups that an estimator's `groups` parameter asks for, and the table that they are defined on.
 
     With no recipe, the columns `passed` to `fit` are the groups if all are boolean, or else give one per value.

@@ -24,9 +24,7 @@ class Loss:
     def of(self, predictor: Predictor, sample: Sample) -> Floats:
         losses = self.function(sample.y, self.output(predictor, sample))
         if not np.isfinite(losses).all():
-            raise InputError(
-                f"The {self.name} loss is NaN or infinite on some rows: check the base estimator."
-            )
+            raise InputError(f"The {self.name} loss is NaN or infinite on some rows: check the base estimator.")
         return losses
 
 

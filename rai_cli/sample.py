@@ -1,6 +1,6 @@
 """The rows that an algorithm predicts (`Rows`) or learns from (`Sample`)."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol, Self, TypeVar
@@ -57,7 +57,7 @@ class Sample(Rows):
     classes: Array | None  # None for regression
     weights: Floats | None = None
     encoder: Encoder | None = None  # what made the features from a table, if anything did
-    memo: dict[Hashable, Any] = field(default_factory=dict)
+    memo: dict[object, Any] = field(default_factory=dict)
 
     @property
     def n_classes(self) -> int | None:
@@ -76,24 +76,17 @@ class Sample(Rows):
 
     @cached_property
     def effective_sizes(self) -> Floats:
-        """How many unweighted rows each group is worth (Kish's formula): its size, if there are no weights."""
-        if self.weights is None:
-            return self.group_weights
-        return self.group_weights**2 / np.maximum(self.membership.sum_by_group(self.weights**2), 1e-300)
+        return self.membership.effective_sizes(self.weights)
 
     def group_means(self, row_values: Array) -> Floats:
         """The weighted mean in each group; NaN in an empty one."""
         with np.errstate(invalid="ignore"):
             return self.membership.sum_by_group(self.weigh(row_values)) / self.group_weights
 
-    def fit(
-        self, estimator: Any, weights: Floats | None = None, start: Hypothesis | None = None
-    ) -> Hypothesis:
+    def fit(self, estimator: Any, weights: Floats | None = None, start: Hypothesis | None = None) -> Hypothesis:
         """Fit a copy of the estimator. `weights` stand in for the sample's own, scaled to the same total."""
-        if weights is None:
-            weights = self.weights
-        else:  # the total sets the strength of a penalty
-            weights = weights * (self.group_weights[0] / weights.sum())
+        # The total sets the strength of a penalty.
+        weights = self.weights if weights is None else weights * (self.group_weights[0] / weights.sum())
         return fit_hypothesis(estimator, self.features, self.y, weights, self.n_classes, start)
 
     def folds(self, count: int, seed: int) -> Ints:
@@ -104,7 +97,7 @@ class Sample(Rows):
         fold[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(self)) % count
         return fold
 
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def shared(self, key: object, compute: Callable[[], T]) -> T:
         """Compute once what several algorithms on these same rows would each compute."""
         if key not in self.memo:
             self.memo[key] = compute()

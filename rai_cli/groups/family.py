@@ -1,5 +1,6 @@
 """Which groups to form: by values, bins and named rules, and their intersections."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise, product
@@ -9,7 +10,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from rai_cli.errors import InputError
+from rai_cli.errors import InputError, check_count
 from rai_cli.groups.rules import ALL, Condition, Group, find_column, parse_rule, spell
 
 MAX_GROUPS = 5_000
@@ -42,9 +43,11 @@ class Groups:
     classes: bool = False
     known: Sequence[str] | None = None
 
-    def form(
-        self, table: pd.DataFrame, usual: Attributes | None = None, label: str | None = None
-    ) -> list[Group]:
+    def __post_init__(self) -> None:
+        if not isinstance(self.bins, Mapping) or not isinstance(self.rules, Mapping):
+            raise InputError("Bins and rules need names, as in groups.bins.age=[30,50] or groups.rules.old=age>65.")
+
+    def form(self, table: pd.DataFrame, usual: Attributes | None = None, label: str | None = None) -> list[Group]:
         """The groups of this table. `label` names its label column, if it has one."""
         attributes = self._attributes(table, usual or {}, label)
         crossings = []
@@ -66,6 +69,11 @@ class Groups:
             raise InputError(f"Two groups are named {names[names.duplicated()][0]!r}. Rename the rule.")
         return [replace(g, uses_label=any(label in each.columns for each in g.conditions)) for g in groups]
 
+    def mentions(self) -> list[str]:
+        """Words that may name a column, for a loader that reads only the columns it needs."""
+        words = re.findall(r"[^\W\d]\w*", " ".join(map(str, self.rules.values())))
+        return list(dict.fromkeys(map(str, [*_listed(self.by or []), *self.bins, *words])))
+
     def known_among(self, groups: Sequence[Group]) -> list[int]:
         """The positions of the groups that the learner may use."""
         if self.known is None:
@@ -74,13 +82,7 @@ class Groups:
         known = {find_column(name, formed, "attribute (groups.known)") for name in _listed(self.known)}
         return [position for position, group in enumerate(groups) if known.issuperset(group.attributes)]
 
-    def _attributes(
-        self, table: pd.DataFrame, usual: Attributes, label: str | None
-    ) -> dict[str, list[Group]]:
-        if not isinstance(self.bins, Mapping) or not isinstance(self.rules, Mapping):
-            raise InputError(
-                "Bins and rules need names, as in groups.bins.age=[30,50] or groups.rules.old=age>65."
-            )
+    def _attributes(self, table: pd.DataFrame, usual: Attributes, label: str | None) -> dict[str, list[Group]]:
         bins = {find_column(name, table.columns, "column to bin"): self.bins[name] for name in self.bins}
         by = _listed(self.by) if self.by is not None else [] if self.classes else list(usual)
         choices = dict.fromkeys([*usual, *table.columns])
@@ -100,8 +102,7 @@ class Groups:
         return attributes
 
     def _crossings(self, names: list[str]) -> Iterator[tuple[str, ...]]:
-        if not isinstance(self.order, int) or self.order < 1:
-            raise InputError(f"groups.order must be a whole number from 1 up, not {self.order!r}.")
+        check_count("groups.order", self.order)
         for size in range(1, (len(names) if self.nested else min(self.order, len(names))) + 1):
             yield from [tuple(names[:size])] if self.nested else combinations(names, size)
 
@@ -128,21 +129,15 @@ def _by_value(column: pd.Series, are_classes: bool) -> list[Group]:
         )
     if pd.api.types.is_datetime64_any_dtype(values):
         values = values.astype(str)  # conditions hold plain data
-    ordered = sorted(
-        values.tolist(), key=lambda value: (0, value) if isinstance(value, Real) else (1, str(value))
-    )
-    return [_group(f"{column.name}={spell(value)}", column, ("==", value)) for value in ordered] + _missing(
-        column
-    )
+    ordered = sorted(values.tolist(), key=lambda value: (0, value) if isinstance(value, Real) else (1, str(value)))
+    return [_group(f"{column.name}={spell(value)}", column, ("==", value)) for value in ordered] + _missing(column)
 
 
 def _binned(column: pd.Series, edges: Sequence[float]) -> list[Group]:
     name = column.name
     given = np.atleast_1d(edges)
     if given.dtype.kind not in "iuf" or not len(given) or not (np.diff(given) > 0).all():
-        raise InputError(
-            f"The bins of {name!r} must be a list of rising numbers, such as [30,50], not {edges}."
-        )
+        raise InputError(f"The bins of {name!r} must be a list of rising numbers, such as [30,50], not {edges}.")
     cuts = given.astype(float).tolist()
     return [
         _group(f"{name}<{spell(cuts[0])}", column, ("<", cuts[0])),

@@ -87,9 +87,13 @@ class Membership:
     def sum_cells(self, cell_values: Floats) -> Floats:
         """Sums over each group's cells, of one value per cell or of an array of cells by anything."""
         step = max(1, _BLOCK // max(1, self.holds.shape[1]))
-        return np.concatenate(
-            [self.holds[g : g + step] @ cell_values for g in range(0, len(self.holds), step)]
-        )
+        return np.concatenate([self.holds[g : g + step] @ cell_values for g in range(0, len(self.holds), step)])
 
     def sum_by_group(self, row_values: Array | None) -> Floats:
         return self.sum_cells(self.sum_by_cell(row_values))
+
+    def effective_sizes(self, weights: Floats | None) -> Floats:
+        """How many unweighted rows each group is worth (Kish's formula): its size, if there are no weights."""
+        if weights is None:
+            return self.sizes.astype(float)
+        return self.sum_by_group(weights) ** 2 / np.maximum(self.sum_by_group(weights**2), 1e-300)

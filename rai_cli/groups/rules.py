@@ -41,6 +41,8 @@ class Predicate(Protocol):
 
     def mask(self, table: pd.DataFrame) -> Bools: ...
 
+    def __hash__(self) -> int: ...
+
 
 @dataclass(frozen=True)
 class Condition:

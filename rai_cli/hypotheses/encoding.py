@@ -77,10 +77,10 @@ class Encoder:
     parts: list[OneHot | Standardised]
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, counts: Floats | None = None) -> Self:
+    def fit(cls, table: pd.DataFrame, counts: Floats | Ints | None = None) -> Self:
         """Learn from the training rows. `counts` says how many of those each row stands for, if not one."""
-        counts = np.ones(len(table)) if counts is None else counts.astype(float)
-        return cls([(Standardised if _is_number(v) else OneHot).fit(v, counts) for _, v in table.items()])
+        weights = np.ones(len(table)) if counts is None else counts.astype(float)
+        return cls([(Standardised if _is_number(v) else OneHot).fit(v, weights) for _, v in table.items()])
 
     @property
     def columns(self) -> list[str]:
@@ -112,9 +112,7 @@ class Encoder:
 
     def _require_columns(self, table: pd.DataFrame) -> None:
         if absent := [column for column in self.columns if column not in table]:
-            raise InputError(
-                f"The model needs the column {', '.join(map(repr, absent))}, which the data lacks."
-            )
+            raise InputError(f"The model needs the column {', '.join(map(repr, absent))}, which the data lacks.")
 
 
 def distinct_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, Ints]:
@@ -152,7 +150,5 @@ def _numbers(values: pd.Series) -> Floats:
     except (TypeError, ValueError) as error:
         raise InputError(f"The column {values.name!r} should hold numbers: {error}.") from None
     if np.isinf(numbers).any():
-        raise InputError(
-            f"The column {values.name!r} holds an infinite value. Replace it, or leave it blank."
-        )
+        raise InputError(f"The column {values.name!r} holds an infinite value. Replace it, or leave it blank.")
     return numbers

@@ -23,7 +23,7 @@ class HasFeatures(Protocol):
     def features(self) -> Features: ...
 
 
-@dataclass
+@dataclass(eq=False)
 class Hypothesis:
     """A fitted model. A classifier's labels are positions among all the classes, seen by it or not."""
 
@@ -66,7 +66,7 @@ def fit_hypothesis(
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         features, y, weights = features.take(kept), y[kept], weights[kept]
-    previous = start.model if start is not None and type(start.model) is type(estimator) else None
+    previous: Any = start.model if start is not None and type(start.model) is type(estimator) else None
     if n_classes is not None and y.min() == y.max():
         model = DummyClassifier().fit(np.zeros((1, 1)), y[:1])
     elif n_classes is not None and fits_tallies(estimator):

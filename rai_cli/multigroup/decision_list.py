@@ -34,9 +34,7 @@ class DecisionList(Learner):
 
     def _set_rules(self, pairs: Pairs, hypotheses: Sequence[Predictor]) -> None:
         groups = self.groups_
-        self.rules_ = [
-            Rule(groups[g], hypotheses[h], f"the model fitted on {groups[h].name}") for g, h in pairs
-        ]
+        self.rules_ = [Rule(groups[g], hypotheses[h], f"the model fitted on {groups[h].name}") for g, h in pairs]
 
     def predict_rows(self, rows: Rows) -> Array:
         return self._route(rows, lambda hypothesis, own: hypothesis.predict_rows(own))
@@ -62,16 +60,12 @@ class DecisionList(Learner):
         if not all(rule.group in position for rule in self.rules_):  # found by a search, so not listed
             membership = Membership.of([ALL, *(rule.group for rule in self.rules_)], rows.table)
             position = {group: g for g, group in enumerate(membership.groups)}
-        return deciding_pairs([(position[rule.group], 0) for rule in self.rules_], membership)[
-            membership.cell
-        ]
+        return deciding_pairs([(position[rule.group], 0) for rule in self.rules_], membership)[membership.cell]
 
     def _route(self, rows: Rows, output: Callable[[Predictor, Rows], Array]) -> Array:
         deciding = self._deciding(rows)
         positions = [np.flatnonzero(deciding == position) for position in range(len(self.rules_))]
-        parts = [
-            output(rule.hypothesis, rows.take(own)) for rule, own in zip(self.rules_, positions, strict=True)
-        ]
+        parts = [output(rule.hypothesis, rows.take(own)) for rule, own in zip(self.rules_, positions, strict=True)]
         routed = np.empty((len(rows), *parts[-1].shape[1:]), dtype=parts[-1].dtype)
         for own, part in zip(positions, parts, strict=True):
             routed[own] = part

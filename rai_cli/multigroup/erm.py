@@ -7,6 +7,7 @@ import numpy as np
 from rai_cli.arrays import Array, Floats, Ints, Matrix
 from rai_cli.base import Learner
 from rai_cli.errors import InputError, unknown
+from rai_cli.groups import Membership
 from rai_cli.multigroup.decision_list import DecisionList
 from rai_cli.multigroup.fits import fit_groups, fit_overall
 from rai_cli.sample import Rows, Sample
@@ -43,7 +44,7 @@ class GroupERM(DecisionList):
         names = sample.membership.names
         self.hypotheses_ = dict(zip(names, hypotheses, strict=True))
         self._set_rules([(g, g) for g in [*range(1, len(names)), 0]], hypotheses)
-        self.overlap_ = _overlap(sample)
+        self.overlap_ = _overlap(sample.membership)
 
     def predict_for(self, group: str, X: Matrix, groups: Any = None) -> Array:
         """What one group's model predicts, for every row."""
@@ -52,13 +53,19 @@ class GroupERM(DecisionList):
             raise unknown("group", group, self.hypotheses_)
         return self._decode(self.hypotheses_[group].predict_rows(rows))
 
+    def is_single_predictor(self, rows: Rows) -> bool:
+        """Whether each of these rows, and each training row, is in at most one of its groups."""
+        return self._overlap_on(rows) is None
+
+    def _overlap_on(self, rows: Rows) -> tuple[str, str] | None:
+        own = [g for g, group in enumerate(rows.membership.groups) if group.name in self.hypotheses_]
+        return self.overlap_ or _overlap(rows.membership.select(own))
+
     def describe(self) -> str:
-        return (
-            "Groups overlap, so each is scored with its own model." if self.overlap_ else super().describe()
-        )
+        return "Groups overlap, so each is scored with its own model." if self.overlap_ else super().describe()
 
     def _deciding(self, rows: Rows) -> Ints:
-        if overlap := self.overlap_ or _overlap(rows):
+        if overlap := self._overlap_on(rows):
             raise InputError(
                 f"The groups {overlap[0]!r} and {overlap[1]!r} overlap, so group_erm has no single predictor. "
                 "Use prepend, which decides between them, or ask one group's model with predict_for."
@@ -66,8 +73,7 @@ class GroupERM(DecisionList):
         return super()._deciding(rows)
 
 
-def _overlap(rows: Rows) -> tuple[str, str] | None:
-    membership = rows.membership
+def _overlap(membership: Membership) -> tuple[str, str] | None:
     crowded = np.flatnonzero((membership.holds[1:].sum(axis=0) > 1) & (membership.sum_by_cell(None) > 0))
     if not len(crowded):
         return None

@@ -10,7 +10,7 @@ import numpy as np
 from rai_cli.arrays import Floats, Ints
 from rai_cli.groups import Membership
 from rai_cli.losses import Loss
-from rai_cli.multigroup.fits import fit_groups
+from rai_cli.multigroup.fits import fit_groups, own_losses
 from rai_cli.sample import Predictor, Sample
 
 
@@ -27,25 +27,23 @@ class LossTable:
     def of(cls, hypotheses: Sequence[Predictor], sample: Sample, loss: Loss, pooled: bool) -> Self:
         membership = sample.membership
         losses = np.zeros((len(hypotheses), membership.holds.shape[1]))
-        for position, hypothesis in enumerate(hypotheses):
-            everywhere = pooled or position >= len(membership.groups)
-            rows = sample if everywhere else sample.take(membership.rows(position))
-            losses[position] = rows.membership.sum_by_cell(rows.weigh(loss.of(hypothesis, rows)))
+        owners = 0 if pooled else len(membership.groups)
+        for position, (rows, own) in enumerate(own_losses(sample, hypotheses[:owners], loss)):
+            weighted = own if sample.weights is None else own * sample.weights[rows]
+            losses[position] = membership.take(rows).sum_by_cell(weighted)
+        for position in range(owners, len(hypotheses)):
+            losses[position] = membership.sum_by_cell(sample.weigh(loss.of(hypotheses[position], sample)))
         return cls(membership, membership.sum_by_cell(sample.weights), losses, pooled)
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.membership, self.weights + other.weights, self.losses + other.losses, self.pooled
-        )
+        return type(self)(self.membership, self.weights + other.weights, self.losses + other.losses, self.pooled)
 
     def group_weights(self) -> Floats:
         return self.membership.sum_cells(self.weights)
 
     def own_totals(self) -> Floats:
         """Each group's summed loss under its own hypothesis."""
-        return np.array(
-            [row[cells].sum() for row, cells in zip(self.losses, self.membership.holds, strict=False)]
-        )
+        return np.array([row[cells].sum() for row, cells in zip(self.losses, self.membership.holds, strict=False)])
 
     def best(self) -> tuple[Ints, Floats]:
         """Each group's best candidate (the first, in a tie) and its summed loss there."""

@@ -37,7 +37,8 @@ def prepend(table: LossTable, epsilon: Floats) -> tuple[Pairs, list[Update]]:
     membership, sizes = table.membership, table.group_weights()
     best, best_loss = table.best()
     current = table.losses[best[0]].copy()
-    order, updates = [0], []
+    order = [0]
+    updates: list[Update] = []
     while True:
         saved = membership.sum_cells(current) - best_loss
         gaps = np.divide(saved, sizes, out=np.zeros_like(saved), where=sizes > 0)
@@ -93,13 +94,9 @@ class Prepend(DecisionList):
         check_threshold("epsilon", self.epsilon)
         fewest = 2 if self.epsilon == "validated" else 1
         if self.folds is not None and not (isinstance(self.folds, int) and self.folds >= fewest):
-            raise InputError(
-                f"With epsilon={self.epsilon}, folds must be {fewest} or more, not {self.folds!r}."
-            )
+            raise InputError(f"With epsilon={self.epsilon}, folds must be {fewest} or more, not {self.folds!r}.")
         if len(sample) < self._n_folds():
-            raise InputError(
-                f"Cannot make {self._n_folds()} folds of {len(sample)} sample rows. Set epsilon=0."
-            )
+            raise InputError(f"Cannot make {self._n_folds()} folds of {len(sample)} sample rows. Set epsilon=0.")
 
     def _fit(self, sample: Sample) -> None:
         base, loss = self._base(), self._loss()
@@ -134,7 +131,5 @@ class Prepend(DecisionList):
 
     def trace(self) -> dict[str, Any]:
         names = [group.name for group in self.groups_]
-        steps = [
-            vars(u) | {"group": names[u.group], "hypothesis": names[u.hypothesis]} for u in self.updates_
-        ]
+        steps = [vars(u) | {"group": names[u.group], "hypothesis": names[u.hypothesis]} for u in self.updates_]
         return {"stopped": "no group gains more than its threshold", "updates": steps}

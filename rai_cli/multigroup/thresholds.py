@@ -18,7 +18,7 @@ _ROWS_TO_WIN = 3  # in a group of a few rows, one or two lucky ones must not ear
 
 
 def check_threshold(name: str, value: Any) -> None:
-    is_number = isinstance(value, Real) and not isinstance(value, bool) and value >= 0
+    is_number = isinstance(value, Real) and not isinstance(value, bool) and float(value) >= 0
     if not is_number and value not in ("validated", "theory"):
         raise InputError(f"{name} must be a number from 0 up, 'validated' or 'theory', not {value!r}.")
 

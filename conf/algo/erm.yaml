@@ -1,0 +1,2 @@
+# One model for everyone.
+_target_: rai_cli.multigroup.ERM

@@ -1,0 +1,3 @@
+# Employment in California, 2016: the defaults of `acs`.
+defaults:
+  - acs

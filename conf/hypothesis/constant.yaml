@@ -1,0 +1,2 @@
+# The commonest class.
+_target_: sklearn.dummy.DummyClassifier

@@ -1,0 +1,8 @@
+# A multi-layer perceptron.
+_target_: sklearn.neural_network.MLPClassifier
+hidden_layer_sizes: [64]
+alpha: 0.01
+learning_rate_init: 0.003
+max_iter: 200
+tol: 0.001
+n_iter_no_change: 5

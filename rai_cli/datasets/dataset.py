@@ -1,0 +1,55 @@
+"""What a loader returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Real
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import train_test_split
+
+from rai_cli.arrays import Floats, Ints
+from rai_cli.errors import InputError
+from rai_cli.groups.family import Attributes
+
+
+@dataclass(eq=False)
+class Dataset:
+    name: str  # says what was actually read
+    table: pd.DataFrame  # the label and every column that a group may use; codes have the category dtype
+    label: str
+    features: list[str] | Floats  # columns to encode, or a matrix to use as it is
+    groups: Attributes = field(default_factory=dict)  # the usual ones
+    test_size: float = 0.2
+    test_rows: Ints | None = None  # a fixed test set, in place of a random one
+    split_seed: int | None = None  # one random split for all seeds
+    weight: str | None = None  # the column of row weights
+    files: dict[str, str] = field(default_factory=dict)  # path -> SHA-256
+    rows_read: int | None = None  # before filters
+    notes: list[str] = field(default_factory=list)  # what the user should be told
+
+    def __post_init__(self) -> None:
+        self.rows_read = self.rows_read or len(self.table)
+        if not isinstance(self.test_size, Real) or not 0 < self.test_size < 1:
+            raise InputError(f"dataset.test_size must lie between 0 and 1, not {self.test_size!r}.")
+        if self.test_rows is None and len(self.table) * (1 - self.test_size) < 2:
+            raise InputError(
+                f"{self.name} has {len(self.table)} usable rows of {self.rows_read} read, too few to split."
+            )
+        if unlabelled := int(self.table[self.label].isna().sum()):
+            raise InputError(f"The label {self.label!r} is blank in {unlabelled} rows. Fill or remove them.")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes whenever the data does."""
+        return joblib.hash(list(self.files.values()) or (self.table, self.features, self.test_rows))
+
+    def split(self, seed: int) -> tuple[Ints, Ints]:
+        """Training and test rows: scikit-learn's split over the rows in file order, unless a test set is fixed."""
+        rows = np.arange(len(self.table))
+        if self.test_rows is not None:
+            return np.delete(rows, self.test_rows), self.test_rows
+        seed = seed if self.split_seed is None else self.split_seed
+        train, test = train_test_split(rows, test_size=self.test_size, random_state=seed)
+        return train, test

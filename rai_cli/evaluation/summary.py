@@ -1,0 +1,59 @@
+"""Summaries over seeds.
+
+Splits of one data set share their rows, so more seeds are not more evidence about the population. A summary's
+interval is therefore as wide as one split's, or as the seeds' own spread demands if that is wider.
+"""
+
+import numpy as np
+import pandas as pd
+
+from rai_cli.evaluation.intervals import mean_interval
+
+_PER_ROW = ("seed", "split", "group", "n")
+_LIMITS = {"error": ("ci_low", "ci_high"), "excess": ("excess_low", "excess_high")}
+_FEWEST_SEEDS_FOR_SPREAD = 5  # with fewer, Student's interval says little but how few they are
+
+
+def run_columns(errors: pd.DataFrame) -> list[str]:
+    """The columns that describe a run: those to the left of `seed`."""
+    return list(errors.columns[: errors.columns.get_loc("seed")])
+
+
+def summarise(errors: pd.DataFrame) -> pd.DataFrame:
+    """One row per run, split and group: means over the seeds in which the group had rows."""
+    keys = [*run_columns(errors), "split", "group"]
+    figures = [column for column in errors if column not in (*keys, *_PER_ROW)]
+    grouped = errors.groupby(keys, sort=False, dropna=False)
+    summary = grouped[["n", *figures]].mean()
+    summary.insert(0, "seeds", grouped["error"].count())
+    summary.insert(3, "error_sd", grouped["error"].std())
+    for figure, (low, high) in _LIMITS.items():
+        spread = mean_interval(summary[figure], grouped[figure].var(ddof=0), summary["seeds"])
+        enough = summary["seeds"] >= _FEWEST_SEEDS_FOR_SPREAD
+        summary[low] = summary[low].mask(enough, np.minimum(summary[low], spread[0]))
+        summary[high] = summary[high].mask(enough, np.maximum(summary[high], spread[1]))
+    summary["ci_low"] = summary["ci_low"].clip(lower=0)
+    return summary.reset_index()
+
+
+def overview(errors: pd.DataFrame) -> pd.DataFrame:
+    """One row per run, on test rows: the average error, and each seed's worst group, averaged over seeds.
+
+    The largest of many noisy errors is too large on average. Its interval comes from the limits that hold for
+    all groups at once, so it covers the true worst error however many groups there are.
+    """
+    keys = run_columns(errors)
+    test = errors[(errors.split == "test") & errors.error.notna()]
+    by_seed = test.groupby([*keys, "seed"], sort=False, dropna=False)
+    worst = test.loc[by_seed.error.idxmax()].assign(
+        worst_low=by_seed.ci_all_low.max().to_numpy(), worst_high=by_seed.ci_all_high.max().to_numpy()
+    )
+    worst = worst.groupby(keys, sort=False, dropna=False).agg(
+        worst_error=("error", "mean"),
+        worst_low=("worst_low", "mean"),
+        worst_high=("worst_high", "mean"),
+        worst_n=("n", "mean"),
+        worst_group=("group", lambda names: names.value_counts().index[0]),
+    )
+    average = summarise(test[test.group == "ALL"])[[*keys, "seeds", "n", "error", "ci_low", "ci_high"]]
+    return average.merge(worst.reset_index(), on=keys)

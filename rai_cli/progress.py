@@ -1,0 +1,29 @@
+"""The progress bar. It draws on standard error, and only in a terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    DownloadColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeElapsedColumn,
+)
+
+
+@contextmanager
+def progress_bar(label: str, total: int | None, in_bytes: bool = False) -> Iterator[Callable[..., None]]:
+    """Yields `advance(amount, total=None)`."""
+    console = Console(stderr=True)
+    count = DownloadColumn() if in_bytes else MofNCompleteColumn()
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), count, TimeElapsedColumn()
+    # Forked workers must not inherit streams that lead to this console and its lock.
+    hidden = not console.is_terminal
+    with Progress(
+        *columns, console=console, transient=True, disable=hidden, redirect_stdout=False, redirect_stderr=False
+    ) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda amount, total=None: bar.update(task, advance=amount, total=total)

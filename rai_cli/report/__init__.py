@@ -1,0 +1,1 @@
+"""Results for readers: in the terminal, and as files."""

@@ -1,0 +1,120 @@
+"""A run's results in the terminal."""
+
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from rai_cli.evaluation.summary import run_columns
+from rai_cli.report.names import run_title
+from rai_cli.stored.results import Results
+
+_MOST_RUNS = 6  # with more, only one line for each
+_MOST_GROUPS = 30
+_MOST_RULES = 12
+_MOST_MESSAGES = 5
+
+
+def plain_console(stderr: bool = False) -> Console:
+    """Names from a user's data are never read as markup, and a file or pipe gets whole lines."""
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if not console.is_terminal:
+        console.width = 200
+    return console
+
+
+def new_table(first: str, *figures: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column(first, overflow="fold")
+    for name in figures:
+        table.add_column(name, justify="right", no_wrap=True)
+    return table
+
+
+def figure(value: float, sign: str = "") -> str:
+    return "" if pd.isna(value) else f"{value:{sign}.4f}" if abs(value) < 100 else f"{value:{sign}.4g}"
+
+
+def interval(low: float, high: float) -> str:
+    return "" if pd.isna(low) else f"{figure(low)} to {figure(high)}"
+
+
+def show(results: Results) -> None:
+    console = plain_console()
+    if results.jobs():
+        _show_figures(results, console)
+    warnings = [line for job in results.jobs() for line in results.record(job).details["warnings"]]
+    notes = [note for dataset in results.manifest["datasets"] for note in dataset["notes"]]
+    for note in [*dict.fromkeys(notes), *list(dict.fromkeys(warnings))[:_MOST_MESSAGES]]:
+        console.print(f"Note: {note}", style="yellow")
+    reused = sum(job["reused"] for job in results.jobs())
+    earlier = f" ({reused} earlier)" if reused else ""
+    console.print(f"{len(results.jobs())} of {len(results.manifest['jobs'])} jobs finished{earlier}: {results.folder}")
+    failures = {job["error"]: job for job in reversed(results.jobs("failed"))}
+    for error, job in list(failures.items())[:_MOST_MESSAGES]:
+        count = sum(other["error"] == error for other in results.jobs("failed"))
+        which = f"{run_title(job['labels'])}, seed {job['seed']}" + (f" and {count - 1} more" if count > 1 else "")
+        plain_console(stderr=True).print(f"Failed ({which}; details in manifest.json): {error}", style="red")
+
+
+def _show_figures(results: Results, console: Console) -> None:
+    overview = results.overview
+    keys = run_columns(results.errors)
+    runs = overview[keys].to_dict("records")
+    titles = [run_title(labels, runs) for labels in runs]
+    loss = results.record(results.jobs()[0]).details["loss"]
+    shared = [str(overview[key].iloc[0]) for key in ("dataset", "hypothesis") if overview[key].nunique() == 1]
+    seeds = overview.seeds.max()
+    measure = "test error" if loss == "zero_one" else f"test {loss} loss"
+    measure += f", mean of {seeds} seeds" if seeds > 1 else ""
+    console.print(f"{', '.join([*(titles if len(runs) == 1 else []), *shared])}: {measure}", style="bold")
+    if len(runs) <= _MOST_RUNS:
+        test = results.summary[results.summary.split == "test"]
+        _show_groups([rows for _, rows in test.groupby(keys, sort=False)], titles, console)
+    if len(runs) > 1:
+        console.print(_overview_table(overview, titles))
+        console.print("The worst group is taken per seed, then averaged; noise makes it too large on average.\n")
+    elif lines := results.record(first := results.jobs()[0]).details["description"].splitlines():
+        more = [f"... {len(lines) - _MOST_RULES} more lines in rules.txt"] * (len(lines) > _MOST_RULES)
+        console.print("\n  ".join([f"Fitted at seed {first['seed']}:", *lines[:_MOST_RULES], *more]) + "\n")
+
+
+def _show_groups(runs: list[pd.DataFrame], titles: list[str], console: Console) -> None:
+    votes = "vote_error" in runs[0]
+    table = new_table("group", "n", "error", "95% interval", *["vote"] * votes, "global", "own", "excess")
+    for rows, title in zip(runs, titles, strict=True):
+        if len(runs) > 1:
+            table.add_row(title, style="bold")
+        shown = rows
+        if len(rows) > _MOST_GROUPS:  # by the lower limit, so that tiny groups do not crowd out the rest
+            shown = rows.loc[rows.index[:1].union(rows.ci_low.nlargest(_MOST_GROUPS - 1).index)]
+        for row in shown.itertuples():
+            figures = (
+                figure(row.error),
+                interval(row.ci_low, row.ci_high),
+                *([figure(row.vote_error)] if votes else []),
+            )
+            references = figure(row.erm_error), figure(row.benchmark_error), _excess(row)
+            table.add_row("  " * (len(runs) > 1) + row.group, f"{row.n:,.0f}", *figures, *references)
+        if len(shown) < len(rows):
+            table.add_row(f"... {len(rows) - len(shown)} more in summary.csv", style="dim")
+    console.print(table)
+    if votes:
+        console.print("error: expected, when a member is drawn at random. vote: that of `predict`.", style="dim")
+    console.print("global, own: the hypothesis class fitted to everyone, and to that group alone.", style="dim")
+    console.print("excess: error - own; ~ is within noise.\n", style="dim")
+
+
+def _excess(row: Any) -> str:
+    return figure(row.excess, "+") + ("~" if row.excess_low <= 0 <= row.excess_high else " ")
+
+
+def _overview_table(overview: pd.DataFrame, titles: list[str]) -> Table:
+    table = new_table("run", "seeds", "n", "error", "95% interval", "worst group", "95% interval")
+    for row, title in zip(overview.itertuples(), titles, strict=True):
+        average = figure(row.error), interval(row.ci_low, row.ci_high)
+        worst = figure(row.worst_error), interval(row.worst_low, row.worst_high)
+        table.add_row(title, str(row.seeds), f"{row.n:,.0f}", *average, *worst)
+    return table

@@ -1,0 +1,68 @@
+"""The folder that a run writes to: its own for the while, and no earlier result is lost from it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from rai_cli.errors import InputError
+from rai_cli.stored.results import MANIFEST, Results
+
+# These describe one command. What is under jobs/ and models/ is named by its content, and stays.
+_OF_ONE_COMMAND = (
+    "errors.csv",
+    "summary.csv",
+    "overview.csv",
+    "config.yaml",
+    "rules.txt",
+    "report.*",
+    "tables",
+)
+_WAIT_S = 2  # for the workers of a run that was killed to notice
+
+
+@contextmanager
+def claim(out: str | None, job_ids: set[str]) -> Iterator[Path]:
+    folder = Path(out).expanduser() if out else _new_folder(Path("results"), f"{datetime.now():%Y-%m-%d_%H-%M-%S}")
+    if folder.is_file():
+        raise InputError(f"out={folder} is a file. Name a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(_WAIT_S)
+    except Timeout:
+        raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another `out`.") from None
+    with lock:
+        _set_aside_earlier(folder, job_ids)
+        for scratch in [
+            *folder.glob(".*.part"),
+            *folder.glob("jobs/.*.part"),
+            *folder.glob("models/.*.part"),
+        ]:
+            scratch.unlink()  # of a run that was killed
+        yield folder
+
+
+def _new_folder(parent: Path, name: str) -> Path:
+    for attempt in count(1):
+        folder = parent / (name if attempt == 1 else f"{name}_{attempt}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def _set_aside_earlier(folder: Path, job_ids: set[str]) -> None:
+    """Move another command's tables to earlier/, unless this command's will hold all that they do."""
+    present = [path for pattern in _OF_ONE_COMMAND for path in folder.glob(pattern)]
+    if not (folder / MANIFEST).exists():
+        if present:
+            raise InputError(f"{folder} holds a {present[0].name} that no run wrote. Choose another `out`.")
+    elif not job_ids.issuperset(job["id"] for job in Results.open(folder).manifest["jobs"]):
+        earlier = _new_folder(folder / "earlier", f"{datetime.now():%Y-%m-%d_%H-%M-%S}")
+        for path in [*present, folder / MANIFEST]:
+            path.rename(earlier / path.name)

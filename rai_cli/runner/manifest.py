@@ -1,0 +1,55 @@
+"""The manifest: what was run, on which data, with which versions, and how each job ended."""
+
+import platform
+from datetime import UTC, datetime
+from importlib import import_module
+from typing import Any
+
+from rai_cli.config.plan import Plan
+from rai_cli.datasets.dataset import Dataset
+from rai_cli.runner.jobs import Job
+from rai_cli.stored.results import MANIFEST_FORMAT
+from rai_cli.stored.versions import product_version
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "sklearn", "joblib", "hydra")
+
+
+def new_manifest(plan: Plan, jobs: list[Job]) -> dict[str, Any]:
+    """Every job is "pending"."""
+    datasets = dict.fromkeys(job.problem.dataset for job in jobs)
+    versions = {"rai": product_version(), "python": platform.python_version()}
+    return {
+        "format": MANIFEST_FORMAT,
+        "arguments": plan.arguments,
+        "experiment": plan.experiment,
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": versions | {name: import_module(name).__version__ for name in _LIBRARIES},
+        "seconds": {},
+        "datasets": [_describe(dataset) for dataset in datasets],
+        "jobs": [_pending(job) for job in jobs],
+    }
+
+
+def _describe(dataset: Dataset) -> dict[str, Any]:
+    return {
+        "name": dataset.name,
+        "hash": dataset.fingerprint,
+        "files": dataset.files,
+        "label": dataset.label,
+        "rows_read": dataset.rows_read,
+        "rows_used": len(dataset.table),
+        "notes": dataset.notes,
+    }
+
+
+def _pending(job: Job) -> dict[str, Any]:
+    dataset = job.problem.dataset
+    return {
+        "id": job.id,
+        "labels": job.labels,
+        "seed": job.seed,
+        "split": job.problem.split_id(job.seed),
+        "data_hash": dataset.fingerprint,
+        "known_attributes": job.problem.recipe.known,
+        "status": "pending",
+    }

@@ -1,0 +1,94 @@
+"""A data set with its groups, prepared once for all seeds."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rai_cli.arrays import Array, Ints
+from rai_cli.datasets.dataset import Dataset
+from rai_cli.errors import InputError
+from rai_cli.groups import Groups, Membership
+from rai_cli.groups.rules import spell
+from rai_cli.hypotheses.encoding import Encoder, distinct_rows
+from rai_cli.hypotheses.features import Features
+from rai_cli.hypotheses.weights import check_weights
+from rai_cli.inputs import encode_labels
+from rai_cli.sample import Sample
+
+MAX_CLASSES = 1_000
+
+
+@dataclass(eq=False)
+class Problem:
+    dataset: Dataset
+    recipe: Groups
+    membership: Membership
+    y: Array
+    classes: Array | None
+    distinct: Any  # the distinct rows of the feature columns, or of the feature matrix
+    index: Ints
+
+    @classmethod
+    def of(cls, dataset: Dataset, recipe: Groups, classifies: bool) -> Self:
+        table = dataset.table
+        y, classes = _labels(table[dataset.label], classifies)
+        groups = recipe.form(table, dataset.groups, dataset.label)
+        if isinstance(dataset.features, list):
+            distinct, index = distinct_rows(table[dataset.features])
+        else:
+            features = Features.of(dataset.features)
+            distinct, index = features.distinct, features.index
+        return cls(dataset, recipe, Membership.of(groups, table), y, classes, distinct, index)
+
+    def split(self, seed: int) -> tuple[Sample, Sample]:
+        """The training and the test sample, with every group. The encoding is fitted on the training rows."""
+        dataset = self.dataset
+        train, test = dataset.split(seed)
+        matrix, encoder = self.distinct, None
+        if isinstance(self.distinct, pd.DataFrame):
+            encoder = Encoder.fit(self.distinct, np.bincount(self.index[train], minlength=len(self.distinct)))
+            matrix = encoder.transform(self.distinct)
+        weights = check_weights(dataset.table[dataset.weight] if dataset.weight else None, len(self.y))
+        source = dataset.table.drop(columns=dataset.label)  # so that no search for groups can see the label
+        rows = Features(matrix, self.index), self.membership, source, np.arange(len(self.y))
+        everyone = Sample(*rows, self.y, self.classes, weights, encoder)
+        return everyone.take(train), everyone.take(test)
+
+    def split_id(self, seed: int) -> str:
+        """The same for two jobs exactly when they have the same test rows and labels."""
+        digest = hashlib.sha256(self._labels_digest)
+        dataset = self.dataset
+        random = dataset.test_size, seed if dataset.split_seed is None else dataset.split_seed
+        digest.update(repr(random).encode() if dataset.test_rows is None else dataset.test_rows.tobytes())
+        return digest.hexdigest()[:16]
+
+    @cached_property
+    def _labels_digest(self) -> bytes:
+        return self.dataset.fingerprint.encode() + hashlib.sha256(self.y.tobytes()).digest()
+
+    def as_known(self, sample: Sample) -> Sample:
+        """The sample with only the groups that the learner may use. It still shares the sample's fits."""
+        if self.recipe.known is None:
+            return sample
+        known = self.recipe.known_among(sample.membership.groups)
+        return replace(sample, membership=sample.membership.select(known))
+
+
+def _labels(label: pd.Series, classifies: bool) -> tuple[Array, Array | None]:
+    values = pd.Index(label.unique().tolist())
+    if len(values) < 2:
+        raise InputError(
+            f"The label {label.name!r} has only one class ({spell(values[0])}), so there is nothing to learn. "
+            "Check the label column, and the rows chosen."
+        )
+    is_number = pd.api.types.is_numeric_dtype(values)
+    if classifies and (len(values) > MAX_CLASSES or (values.dtype.kind == "f" and (values % 1 != 0).any())):
+        step = "To predict a number, set hypothesis=linear." if is_number else "Check that it is the right column."
+        raise InputError(f"The label {label.name!r} has {len(values):,} different values, not a few classes. {step}")
+    if not classifies and not is_number:
+        raise InputError(f"The label {label.name!r} is not a number. Use a classifier, such as hypothesis=logistic.")
+    return encode_labels(label.to_numpy(), classifies)

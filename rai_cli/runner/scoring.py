@@ -1,0 +1,80 @@
+"""A fitted learner's figures on every group of a sample, beside those of the hypothesis class alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rai_cli.arrays import Array, Floats, Ints
+from rai_cli.base import Learner
+from rai_cli.evaluation.errors import GroupedRows, Moments, error_columns
+from rai_cli.hypotheses.fitting import Hypothesis
+from rai_cli.losses import Loss
+from rai_cli.multigroup import GroupERM
+from rai_cli.multigroup.fits import own_losses
+from rai_cli.sample import Sample
+
+
+@dataclass(eq=False)
+class Scorer:
+    sample: Sample
+    benchmarks: list[Hypothesis]  # each group's own model
+    loss: Loss
+
+    @cached_property
+    def _grouped(self) -> GroupedRows:
+        return GroupedRows(self.sample.membership, self.sample.weights)
+
+    @cached_property
+    def _own(self) -> list[tuple[Ints, Floats]]:
+        return own_losses(self.sample, self.benchmarks, self.loss)
+
+    @cached_property
+    def _benchmark(self) -> Moments:
+        return self._grouped.moments_of_each(self._own)
+
+    def score(self, learner: Learner) -> tuple[dict[str, Floats], Floats | None]:
+        """The figures by group, and the loss on each row if the learner is one predictor."""
+        sample, bounded = self.sample, self.loss.for_classes
+        losses, vote = None, {}
+        if isinstance(learner, GroupERM) and not learner.is_single_predictor(sample):
+            own = self._benchmark
+            excess = self._grouped.moments(np.zeros(len(sample)))
+        else:
+            losses = self.loss.of(learner, sample)
+            if learner.randomized:
+                votes = self._grouped.moments(losses)
+                vote = dict(
+                    zip(
+                        ("vote_error", "vote_low", "vote_high"),
+                        (votes.mean, *votes.interval(bounded)),
+                        strict=True,
+                    )
+                )
+                losses = self._expected_losses(learner)
+            own = self._grouped.moments(losses)
+            excess = self._grouped.moments_of_each((rows, losses[rows] - others) for rows, others in self._own)
+        low, high = excess.difference_interval(bounded)
+        figures: dict[str, Array] = {"n": sample.membership.sizes, **error_columns(own, bounded), **vote}
+        figures |= {"benchmark_error": self._benchmark.mean, "excess": excess.mean, "excess_low": low}
+        return figures | {"excess_high": high, "erm_error": self._grouped.means(self._own[0][1])}, losses
+
+    def _expected_losses(self, learner: Learner) -> Floats:
+        expected = np.zeros(len(self.sample))
+        for chance, output in learner.draws(self.sample):
+            expected += chance * self.loss.function(self.sample.y, output)
+        return expected
+
+    def rows_to_keep(self, losses: Floats | None) -> dict[str, Array]:
+        """What a later paired comparison needs, in the smallest types that hold it."""
+        if losses is None:
+            return {}
+        membership, weights = self.sample.membership, self.sample.weights
+        used, cell = np.unique(membership.cell, return_inverse=True)
+        kept: dict[str, Any] = {
+            "losses": losses.astype(np.uint8 if np.isin(losses, (0, 1)).all() else np.float32),
+            "cell": cell.astype(np.min_scalar_type(len(used))),
+            "holds": np.packbits(membership.holds[:, used], axis=1),
+        }
+        return kept if weights is None else kept | {"weights": weights}
