@@ -1,0 +1,107 @@
+"""A report as plain blocks, which `html`, `markdown` and `latex` each spell in their own way.
+
+All text is given raw. The writers escape it, so a name from a user's data stays text.
+"""
+
+from dataclasses import dataclass, field
+from math import isfinite, isnan
+from typing import Literal
+
+from rai_cli.report.drawing import Drawing
+
+Tone = Literal["", "better", "worse", "noise"]
+
+
+@dataclass
+class Cell:
+    text: str
+    detail: str = ""  # in small print, such as an interval
+    tone: Tone = ""
+
+
+@dataclass
+class Table:
+    """Its first `labels` columns hold names, and the others figures."""
+
+    header: list[Cell | str]
+    rows: list[list[Cell | str]]
+    caption: str = ""
+    labels: int = 1
+
+    def cells(self) -> list[list[Cell]]:
+        """The header, and then the rows."""
+        return [[each if isinstance(each, Cell) else Cell(each) for each in row] for row in [self.header, *self.rows]]
+
+
+@dataclass
+class Figure:
+    drawing: Drawing
+    caption: str = ""
+    name: str = ""  # of its file, less the suffix. Markdown and LaTeX leave out a figure that has none
+
+
+@dataclass
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass
+class Text:
+    text: str
+    warns: bool = False
+
+
+@dataclass
+class Listing:
+    """Lines to show as they are."""
+
+    text: str
+
+
+@dataclass
+class Fold:
+    """Blocks that a page shows on a click."""
+
+    title: str
+    blocks: "list[Block]"
+    open: bool = False
+
+
+Block = Heading | Text | Listing | Table | Figure | Fold
+
+
+@dataclass
+class Document:
+    title: str
+    subtitle: str = ""
+    blocks: list[Block] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """How figures are written. One that is missing is left blank."""
+
+    name: str
+    factor: float = 1
+    digits: int = 4
+
+    def figure(self, value: float, sign: str = "") -> str:
+        value *= self.factor
+        if not isfinite(value):
+            return "" if isnan(value) else "∞" if value > 0 else "−∞"
+        is_plain = abs(value) < 1e5 and (self.factor != 1 or value == 0 or abs(value) >= 10.0 ** (2 - self.digits) / 10)
+        return format(value, f"{sign}z.{self.digits}f" if is_plain else f"{sign}.3g").replace("-", "−")
+
+    def interval(self, low: float, high: float, sign: str = "") -> str:
+        return "" if isnan(low) else f"{self.figure(low, sign)} to {self.figure(high, sign)}"
+
+    def cell(self, value: float, low: float, high: float) -> Cell:
+        return Cell(self.figure(value), self.interval(low, high))
+
+
+PERCENT = Unit("error, %", 100, 2)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)

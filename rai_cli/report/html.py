@@ -1,0 +1,33 @@
+"""A document as one page, which needs no network and runs no script."""
+
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader
+from markupsafe import Markup
+
+from rai_cli.report.document import Document
+from rai_cli.report.drawing import FONT_SIZE, Drawing, Point
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def to_html(document: Document) -> str:
+    style = Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8"))
+    return _environment().get_template("page.html").render(document=document, style=style, svg=to_svg)
+
+
+def to_svg(drawing: Drawing) -> Markup:
+    return Markup(_environment().get_template("drawing.svg").render(drawing=drawing, size=FONT_SIZE, path=_path))
+
+
+@cache
+def _environment() -> Environment:
+    # Every run compiles the templates, so they are short, and the optimiser would cost more than it saves.
+    return Environment(
+        loader=FileSystemLoader(_TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True, optimized=False
+    )
+
+
+def _path(points: list[Point], closed: bool = False) -> str:
+    return "M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in points) + "Z" * closed
