@@ -12,6 +12,7 @@ from rai_cli.evaluation.errors import GroupedRows, Moments, error_columns
 from rai_cli.hypotheses.fitting import Hypothesis
 from rai_cli.losses import Loss
 from rai_cli.multigroup import GroupERM
+from rai_cli.multigroup.calibration import PostProcessor, group_calibration
 from rai_cli.multigroup.fits import own_losses
 from rai_cli.sample import Sample
 
@@ -58,7 +59,17 @@ class Scorer:
         low, high = excess.difference_interval(bounded)
         figures: dict[str, Array] = {"n": sample.membership.sizes, **error_columns(own, bounded), **vote}
         figures |= {"benchmark_error": self._benchmark.mean, "excess": excess.mean, "excess_low": low}
-        return figures | {"excess_high": high, "erm_error": self._grouped.means(self._own[0][1])}, losses
+        figures |= {"excess_high": high, "erm_error": self._grouped.means(self._own[0][1])}
+        return figures | (self._calibration(learner) if isinstance(learner, PostProcessor) else {}), losses
+
+    def _calibration(self, learner: PostProcessor) -> dict[str, Floats]:
+        """Of the learner's scores, and (`base_`) of those that it started from."""
+        sample = self.sample
+        after, before = (
+            group_calibration(each.proba_rows(sample), sample.y, sample.membership, sample.weights)
+            for each in (learner, learner.base_)
+        )
+        return after | {f"base_{name}": values for name, values in before.items()}
 
     def _expected_losses(self, learner: Learner) -> Floats:
         expected = np.zeros(len(self.sample))
