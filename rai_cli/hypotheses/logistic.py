@@ -34,8 +34,7 @@ class Logistic(TalliedClassifier):
         self.max_iter = max_iter
 
     def fit_tallies(self, X: Matrix, tallies: Floats, start: Self | None = None) -> Self:
-        if not isinstance(self.C, Real) or not 0 < self.C < np.inf:
-            raise InputError(f"C must be a positive number, not {self.C!r}.")
+        self.check_parameters()
         by_class = np.ones(len(tallies)) @ tallies
         self.classes_ = np.flatnonzero(by_class)
         self.n_features_in_ = X.shape[1]

@@ -8,6 +8,7 @@ from hydra.utils import get_object, instantiate
 
 from rai_cli.base import Learner
 from rai_cli.errors import InputError, unknown
+from rai_cli.hypotheses import Logistic
 
 
 def parameters(section: dict[str, Any]) -> dict[str, inspect.Parameter]:
@@ -45,9 +46,12 @@ def build_learner(config: dict[str, Any]) -> Learner:
             f"The algo {type(learner).__name__} is not a rai_cli.base.Learner. "
             "To score a plain estimator, give it as the hypothesis, with algo=erm."
         )
-    if hasattr(estimator, "_parameter_constraints"):
+    # Estimators check their parameters only when fitting, which would be in every job.
+    if isinstance(estimator, Logistic):
+        estimator.check_parameters()
+    elif hasattr(estimator, "_parameter_constraints"):
         try:
-            estimator._validate_params()  # scikit-learn would check only when fitting, in every job
+            estimator._validate_params()
         except ValueError as error:
             raise InputError(str(error)) from None
     shared = {"estimator": estimator, "loss": config["loss"]}
