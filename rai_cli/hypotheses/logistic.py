@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from rai_cli.arrays import Array, Floats, Matrix
-from rai_cli.errors import InputError
+from rai_cli.errors import InputError, check_count
 from rai_cli.hypotheses import multinomial
 from rai_cli.hypotheses.newton import Problem, chances, solve
 from rai_cli.hypotheses.tallied import TalliedClassifier
@@ -32,6 +32,12 @@ class Logistic(TalliedClassifier):
         self.C = C
         self.tol = tol
         self.max_iter = max_iter
+
+    def check_parameters(self) -> None:
+        for name, value in ("C", self.C), ("tol", self.tol):
+            if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+                raise InputError(f"{name} must be a positive number, not {value!r}.")
+        check_count("max_iter", self.max_iter)
 
     def fit_tallies(self, X: Matrix, tallies: Floats, start: Self | None = None) -> Self:
         self.check_parameters()
