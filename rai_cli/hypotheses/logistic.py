@@ -34,7 +34,7 @@ class Logistic(TalliedClassifier):
         self.max_iter = max_iter
 
     def check_parameters(self) -> None:
-        for name, value in ("C", self.C), ("tol", self.tol):
+        for name, value in ("C", self.C), ("tol", 1 if self.tol is None else self.tol):
             if not isinstance(value, Real) or not 0 < float(value) < np.inf:
                 raise InputError(f"{name} must be a positive number, not {value!r}.")
         check_count("max_iter", self.max_iter)
