@@ -11,7 +11,7 @@ from rai_cli.evaluation.intervals import mean_interval
 
 _PER_ROW = ("seed", "split", "group", "n")
 _LIMITS = {"error": ("ci_low", "ci_high"), "excess": ("excess_low", "excess_high")}
-_FEWEST_SEEDS_FOR_SPREAD = 5  # with fewer, Student's interval says little but how few they are
+FEWEST_SEEDS_FOR_SPREAD = 5  # with fewer, Student's interval says little but how few they are
 
 
 def run_columns(errors: pd.DataFrame) -> list[str]:
@@ -29,7 +29,7 @@ def summarise(errors: pd.DataFrame) -> pd.DataFrame:
     summary.insert(3, "error_sd", grouped["error"].std())
     for figure, (low, high) in _LIMITS.items():
         spread = mean_interval(summary[figure], grouped[figure].var(ddof=0), summary["seeds"])
-        enough = summary["seeds"] >= _FEWEST_SEEDS_FOR_SPREAD
+        enough = summary["seeds"] >= FEWEST_SEEDS_FOR_SPREAD
         summary[low] = summary[low].mask(enough, np.minimum(summary[low], spread[0]))
         summary[high] = summary[high].mask(enough, np.maximum(summary[high], spread[1]))
     summary["ci_low"] = summary["ci_low"].clip(lower=0)

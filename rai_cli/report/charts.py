@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, floor, isfinite, log10
+from math import ceil, copysign, floor, isfinite, log10
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -102,8 +102,7 @@ def interval_chart(rows: Sequence[str], series: Sequence[Series], unit: Unit, li
         for row, (_, value, low, high) in enumerate(points[place].tolist()):
             if isfinite(value):
                 y = top + (row + 0.5) * height + step * (place - (len(series) - 1) / 2)
-                if low < high:
-                    marks.append(Stroke([(axis(low), y), (axis(high), y)], colour_of(each.style), 1.6, opacity=0.6))
+                marks += _whisker(axis, low, high, y, each.style)
                 tip = f"{rows[row]}, {_tip(each.name, value, low, high, unit)}"
                 marks.append(marker(axis(value), y, each.style, each.hollow, tip))
     marks.append(Label((left + _WIDTH) / 2, bottom + 32, unit.name, "middle", GREY))
@@ -139,8 +138,7 @@ def xy_chart(series: Sequence[Series], x_unit: Unit, y_unit: Unit, log: bool = F
             path = [(across(x), up(value)) for x, value, _, _ in shown]
             marks.append(Stroke(path, colour_of(style), 1.6, dashed=each.hollow))
         for x, value, low, high in shown if len(shown) <= 30 or not lines else []:
-            if low < high:
-                marks.append(Stroke([(across(x), up(low)), (across(x), up(high))], colour_of(style), 1.6, opacity=0.4))
+            marks += _whisker(up, low, high, across(x), style)
             tip = _tip(f"{each.name} at {x_unit.figure(x)}", value, low, high, y_unit)
             marks.append(marker(across(x), up(value), style, each.hollow, tip))
     for place, (each, name) in enumerate(zip(named, names, strict=True)):
@@ -149,11 +147,27 @@ def xy_chart(series: Sequence[Series], x_unit: Unit, y_unit: Unit, log: bool = F
     return drawing
 
 
+def _whisker(axis: _Axis, low: float, high: float, at: float, style: int) -> list[Stroke]:
+    """An interval along an axis, with an arrow where it runs off the chart."""
+    if not low < high:
+        return []
+    ends = axis(low), axis(high)
+    points = [(end, at) for end in ends]
+    for place, (end, edge, other) in enumerate(zip(ends, (axis.start, axis.end), (axis.end, axis.start), strict=True)):
+        if end == edge:
+            back = end + copysign(4, other - end)
+            arrow = [(back, at - 3), (end, at), (back, at + 3), (end, at)]
+            points = points + arrow if place else arrow + points
+    is_upright = axis.start > axis.end
+    return [Stroke([point[::-1] for point in points] if is_upright else points, colour_of(style), 1.5, opacity=0.55)]
+
+
 def _worth_showing(points: Floats) -> Floats:
     """The values and their limits. A tiny group's interval runs off the chart, so as not to squeeze the others."""
     _, values, low, high = points.T
-    widths = (high - low)[np.isfinite(high - low)]
-    reach = 1.5 * np.median(widths) if len(widths) else 0
+    margins = np.minimum(values - low, high - values)
+    margins = margins[np.isfinite(margins) & (margins > 0)]
+    reach = 3 * np.median(margins) if len(margins) else 0
     return np.concatenate([values, np.fmax(low, values - reach), np.fmin(high, values + reach)])
 
 

@@ -1,6 +1,15 @@
-"""The tables that every run writes."""
+"""The files that a run and `rai-report` write."""
 
-from rai_cli.report.names import run_title
+from collections.abc import Sequence
+from pathlib import Path
+
+from rai_cli.report.differences import differences_frame
+from rai_cli.report.document import Document
+from rai_cli.report.html import to_html
+from rai_cli.report.names import run_titles
+from rai_cli.report.page import build_report
+from rai_cli.report.pairing import compare
+from rai_cli.report.runs import gather
 from rai_cli.storage import write_csv, write_text
 from rai_cli.stored.results import Results
 
@@ -11,7 +20,7 @@ def write_tables(results: Results) -> None:
     write_csv(folder / "summary.csv", results.summary)
     write_csv(folder / "overview.csv", results.overview)
     runs = list({str(job["labels"]): job["labels"] for job in results.jobs()}.values())
-    titles = {str(labels): run_title(labels, runs) for labels in runs}
+    titles = dict(zip(map(str, runs), run_titles(runs), strict=True))
     described = [
         f"# {titles[str(job['labels'])]}, seed {job['seed']}\n{description}\n"
         for job in results.jobs()
@@ -19,3 +28,29 @@ def write_tables(results: Results) -> None:
     ]
     if described:
         write_text(folder / "rules.txt", "\n".join(described))
+    # What `rai-report` added earlier must not be left to describe fewer jobs.
+    write_report([results], folder / "report.html", every_format=(folder / "report.md").exists())
+
+
+def write_report(
+    folders: Sequence[Results], page: Path, baseline: str | None = None, every_format: bool = True
+) -> list[Path]:
+    """Write the page, and beside it the same as Markdown and LaTeX and the differences as CSV."""
+    studies = compare(gather(folders), baseline)
+    document = build_report(folders, studies)
+    write_text(page, to_html(document))
+    if not every_format:
+        return [page]
+    differences = page.with_suffix(".differences.csv")
+    write_csv(differences, differences_frame(studies))
+    return [page, *write_as_text(document, page), differences]
+
+
+def write_as_text(document: Document, path: Path) -> list[Path]:
+    """As Markdown and as LaTeX, under this name with their own suffixes."""
+    from rai_cli.report.latex import to_latex
+    from rai_cli.report.markdown import to_markdown
+
+    write_text(path.with_suffix(".md"), to_markdown(document))
+    write_text(path.with_suffix(".tex"), to_latex(document))
+    return [path.with_suffix(".md"), path.with_suffix(".tex")]

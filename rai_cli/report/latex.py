@@ -31,7 +31,7 @@ _SPELLINGS = str.maketrans(
         )
     }
 )
-_MOST_COLUMNS = 7  # of figures; a wider table is set in parts
+_MOST_COLUMNS = 8  # of figures; a wider table is set in parts
 _LONGEST_LINE = {True: 34, False: 16}  # in a cell that holds a name, and in a heading over figures
 
 

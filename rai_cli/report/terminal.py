@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from rai_cli.evaluation.summary import run_columns
-from rai_cli.report.names import run_title
+from rai_cli.report.names import run_title, run_titles
 from rai_cli.stored.results import Results
 
 _MOST_RUNS = 6  # with more, only one line for each
@@ -63,7 +63,7 @@ def _show_figures(results: Results, console: Console) -> None:
     overview = results.overview
     keys = run_columns(results.errors)
     runs = overview[keys].to_dict("records")
-    titles = [run_title(labels, runs) for labels in runs]
+    titles = run_titles(runs)
     loss = results.record(results.jobs()[0]).details["loss"]
     shared = [str(overview[key].iloc[0]) for key in ("dataset", "hypothesis") if overview[key].nunique() == 1]
     seeds = overview.seeds.max()

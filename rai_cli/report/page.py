@@ -1,0 +1,71 @@
+"""The report on one or more folders of results."""
+
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from rai_cli.report import differences, fitted, levels
+from rai_cli.report.document import Block, Document, Fold, Heading, Listing, Table, Text, counted
+from rai_cli.report.names import run_title
+from rai_cli.report.pairing import Pair
+from rai_cli.report.runs import Study
+from rai_cli.stored.results import Results
+
+_MOST_STUDIES = 12  # that are shown in full
+_MOST_MESSAGES = 8
+
+
+def build_report(
+    folders: Sequence[Results], studies: Mapping[Study, list[Pair]], opening: Sequence[Block] = ()
+) -> Document:
+    """With an `opening`, such as an experiment's tables, the rest is folded away."""
+    blocks = [*_warnings(folders), *opening]
+    for place, (study, pairs) in enumerate(studies.items()):
+        title = study.dataset + ("" if study.loss == "zero_one" else f", {study.loss} loss")
+        sections = _sections(study, pairs) if place < _MOST_STUDIES else levels.overview(study)
+        if opening or len(studies) > 3:
+            blocks += [Heading("Each data set in full")] * (place == 0) + [
+                Fold(title, sections, open=not (opening or place))
+            ]
+        else:
+            blocks += [Heading(title), *sections]
+    runs = sum(len(study.runs) for study in studies)
+    finished = sum(len(results.jobs()) for results in folders)
+    expected = sum(len(results.manifest["jobs"]) for results in folders)
+    subtitle = f"{counted(runs, 'run')}; {finished:,} of {counted(expected, 'job')} finished."
+    name = folders[0].manifest["experiment"].get("title") if len(folders) == 1 else None
+    return Document(str(name or "How each group fares"), subtitle, blocks + _provenance(folders))
+
+
+def _sections(study: Study, pairs: list[Pair]) -> list[Block]:
+    blocks = levels.overview(study) + levels.by_group(study)
+    if len(study.runs) > 1:
+        blocks += differences.between_runs(study, pairs)
+    return blocks + differences.against_own_models(study, not pairs) + fitted.rules(study) + fitted.convergence(study)
+
+
+def _warnings(folders: Sequence[Results]) -> list[Block]:
+    messages = []
+    for results in folders:
+        failures = Counter((run_title(job["labels"]), job["error"]) for job in results.jobs("failed"))
+        messages += [f"{counted(count, 'job')} of {run} failed: {error}" for (run, error), count in failures.items()]
+        if pending := len(results.jobs("pending")):
+            messages.append(f"{counted(pending, 'job')} did not run. Repeat the run with the same `out` to finish.")
+        messages += [note for dataset in results.manifest["datasets"] for note in dataset["notes"]]
+        messages += [line for job in results.jobs() for line in results.record(job).details["warnings"]]
+    notes: list[Block] = [Text(message, warns=True) for message in dict.fromkeys(messages)]
+    if len(notes) > _MOST_MESSAGES:
+        notes[_MOST_MESSAGES:] = [Fold(f"{len(notes) - _MOST_MESSAGES:,} more notes", notes[_MOST_MESSAGES:])]
+    return notes
+
+
+def _provenance(folders: Sequence[Results]) -> list[Block]:
+    commands, datasets = [], {}
+    for results in folders:
+        manifest = results.manifest
+        versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
+        commands.append(f"# {manifest['started']}; {versions}\nrai-run -m {shlex.join(manifest['arguments'])}")
+        for each in manifest["datasets"]:
+            datasets.setdefault((each["name"], each["label"], f"{each['rows_read']:,}", f"{each['rows_used']:,}"))
+    table = Table(["Data", "Label", "Rows read", "Rows used"], [[str(x) for x in row] for row in datasets], labels=2)
+    return [Heading("How this was made"), Listing("\n".join(commands)), table]
