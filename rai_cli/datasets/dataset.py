@@ -28,6 +28,7 @@ class Dataset:
     files: dict[str, str] = field(default_factory=dict)  # path -> SHA-256
     rows_read: int | None = None  # before filters
     notes: list[str] = field(default_factory=list)  # what the user should be told
+    test_is_population: bool = False  # the weighted test rows are the distribution itself, not a sample of it
 
     def __post_init__(self) -> None:
         self.rows_read = self.rows_read or len(self.table)

@@ -16,12 +16,19 @@ from rai_cli.multigroup.calibration import PostProcessor, group_calibration
 from rai_cli.multigroup.fits import own_losses
 from rai_cli.sample import Sample
 
+_INTERVALS = {
+    "error": ("ci_low", "ci_high", "ci_all_low", "ci_all_high"),
+    "vote_error": ("vote_low", "vote_high"),
+    "excess": ("excess_low", "excess_high"),
+}
+
 
 @dataclass(eq=False)
 class Scorer:
     sample: Sample
     benchmarks: list[Hypothesis]  # each group's own model
     loss: Loss
+    exact: bool = False  # the sample is a whole population, so its figures have no sampling error
 
     @cached_property
     def _grouped(self) -> GroupedRows:
@@ -60,6 +67,8 @@ class Scorer:
         figures: dict[str, Array] = {"n": sample.membership.sizes, **error_columns(own, bounded), **vote}
         figures |= {"benchmark_error": self._benchmark.mean, "excess": excess.mean, "excess_low": low}
         figures |= {"excess_high": high, "erm_error": self._grouped.means(self._own[0][1])}
+        if self.exact:
+            figures |= {end: figures[name] for name, ends in _INTERVALS.items() if name in figures for end in ends}
         return figures | (self._calibration(learner) if isinstance(learner, PostProcessor) else {}), losses
 
     def _calibration(self, learner: PostProcessor) -> dict[str, Floats]:

@@ -72,10 +72,15 @@ class _Bench:
 
     @cached_property
     def scorers(self) -> list[Scorer]:
-        train = self.samples[0]
-        benchmarks = fit_groups(train, seeded(self.trial.estimator, self.trial.seed))
+        train, test = self.samples
+        estimator = seeded(self.trial.estimator, self.trial.seed)
+        benchmarks = fit_groups(train, estimator)
         loss = get_loss(self.trial.loss, train.classes is not None)
-        return [Scorer(sample, benchmarks, loss) for sample in self.samples]
+        exact = self.problem.dataset.test_is_population  # then each group's best model is known, and is the benchmark
+        return [
+            Scorer(train, benchmarks, loss),
+            Scorer(test, fit_groups(test, estimator) if exact else benchmarks, loss, exact),
+        ]
 
 
 def _attempt(bench: _Bench, order: Order) -> Outcome:
