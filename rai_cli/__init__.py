@@ -5,7 +5,16 @@ from importlib.util import find_spec
 from typing import Any
 
 # Their public names are served on first use, so that `rai-run --help` need not import scikit-learn.
-_PACKAGES = ("groups", "hypotheses", "multigroup", "multigroup.calibration", "games", "evaluation", "runner")
+_PACKAGES = (
+    "groups",
+    "hypotheses",
+    "multigroup",
+    "multigroup.calibration",
+    "multigroup.realizable",
+    "games",
+    "evaluation",
+    "runner",
+)
 
 
 def __getattr__(name: str) -> Any:
