@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from dataclasses import replace
 from traceback import format_exception
@@ -18,6 +18,7 @@ from rai_cli.runner.trial import Outcome, Trial, run_trial
 Work = list[tuple[Problem, Trial]]
 Launcher = Callable[[Work], Iterator[list[Outcome]]]
 
+_CAN_FORK = sys.platform == "linux"  # elsewhere forking is unsafe or absent
 _CONNECT_TIMEOUT_S = 15
 
 
@@ -37,16 +38,18 @@ def launcher(n_jobs: int, scheduler: str | None) -> Iterator[Callable[[Work], It
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {scheduler}. Start one, or check the address.") from None
     with client:
-        yield lambda work: _surviving(lambda part: _on_dask(part, client), work, KilledWorker, 2 * _slots(client))
+        # If every worker that holds the data dies, Dask cancels the tasks that need it.
+        deaths = KilledWorker, CancelledError
+        yield lambda work: _surviving(lambda part: _on_dask(part, client), work, deaths, 2 * _slots(client))
 
 
 def _run_locally(work: Work, workers: int) -> Iterator[Outcome]:
     if sum(len(trial.orders) for _, trial in work) == 1:  # no other job could be lost with it
         return iter(run_trial(*work[0]))
-    return _surviving(lambda part: _in_workers(part, workers), work, BrokenExecutor, 2 * workers)
+    return _surviving(lambda part: _in_workers(part, workers), work, (BrokenExecutor,), 2 * workers)
 
 
-def _surviving(launch: Launcher, work: Work, death: type[Exception], at_once: int) -> Iterator[Outcome]:
+def _surviving(launch: Launcher, work: Work, death: tuple[type[Exception], ...], at_once: int) -> Iterator[Outcome]:
     """A death ends joblib's call without saying whose it was, so the jobs then under way are run again alone."""
     waiting = {trial.orders[0].id: (problem, trial) for problem, trial in work}
     while waiting:
@@ -73,7 +76,7 @@ def _in_workers(work: Work, workers: int) -> Iterator[list[Outcome]]:
         "batch_size": 1,
         "pre_dispatch": busy if busy == 1 else 2 * busy,
     }
-    if sys.platform == "linux":  # elsewhere forking is unsafe or absent
+    if _CAN_FORK:
         options["backend"] = ForkBackend([problem for problem, _ in work])
         calls = (delayed(call_with_shared)(run_trial, place, trial) for place, (_, trial) in enumerate(work))
     else:
@@ -86,6 +89,9 @@ def _slots(client: Any) -> int:
 
 
 def _on_dask(work: Work, client: Any) -> Iterator[list[Outcome]]:
+    if not client.nthreads():
+        print("Waiting for a Dask worker to join...", file=sys.stderr)
+        client.wait_for_workers(1)
     problems = list({id(problem): problem for problem, _ in work}.values())
     with parallel_config(backend="dask", client=client, scatter=problems):  # each is sent to each worker once
         parallel = Parallel(n_jobs=max(2, _slots(client)), batch_size=1, return_as="generator_unordered")

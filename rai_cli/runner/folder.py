@@ -1,15 +1,16 @@
 """The folder that a run writes to: its own for the while, and no earlier result is lost from it."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from rai_cli.errors import InputError
-from rai_cli.stored.results import MANIFEST, Results
+from rai_cli.stored.results import MANIFEST, Results, model_path, record_path
 
 # These describe one command. What is under jobs/ and models/ is named by its content, and stays.
 _OF_ONE_COMMAND = (
@@ -62,7 +63,22 @@ def _set_aside_earlier(folder: Path, job_ids: set[str]) -> None:
     if not (folder / MANIFEST).exists():
         if present:
             raise InputError(f"{folder} holds a {present[0].name} that no run wrote. Choose another `out`.")
-    elif not job_ids.issuperset(job["id"] for job in Results.open(folder).manifest["jobs"]):
-        earlier = _new_folder(folder / "earlier", f"{datetime.now():%Y-%m-%d_%H-%M-%S}")
-        for path in [*present, folder / MANIFEST]:
-            path.rename(earlier / path.name)
+        return
+    earlier_ids = {job["id"] for job in Results.open(folder).manifest["jobs"]}
+    if earlier_ids <= job_ids:
+        return
+    earlier = _new_folder(folder / "earlier", f"{datetime.now():%Y-%m-%d_%H-%M-%S}")
+    # With its own links to its jobs and models it is a whole folder of results, and the same command resumes here.
+    for path_of, job_id in product((record_path, model_path), earlier_ids):
+        if path_of(folder, job_id).exists():
+            _link(path_of(folder, job_id), path_of(earlier, job_id))
+    for path in [*present, folder / MANIFEST]:
+        path.rename(earlier / path.name)
+
+
+def _link(source: Path, target: Path) -> None:
+    target.parent.mkdir(exist_ok=True)
+    try:
+        target.hardlink_to(source)
+    except OSError:  # not every file system has links
+        shutil.copyfile(source, target)

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+DATA_DIR ?=
+TOOLS ?= ../shared/tools
+BIN := $(VENV)/bin
+TABLES := $(basename $(notdir $(wildcard experiments/*.yaml)))
+DATA_OPTION := $(if $(DATA_DIR),--data-dir "$(DATA_DIR)")
+
+.PHONY: help run test lint bench tables $(TABLES)
+
+help:  ## list these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+	@echo "and one for each table: $(TABLES)"
+
+run: $(VENV)/installed  ## set up, and run the main job on the offline demo data
+	$(BIN)/rai-run $(ARGS)
+
+test: $(VENV)/installed-dev  ## set up, and run the tests
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
+
+lint: $(VENV)/installed-dev  ## ruff on all code, mypy on the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/installed-dev  ## time rai beside plain scripts and its peers (TOOLS=..., DATA_DIR=...)
+	$(BIN)/python scripts/bench_main.py "$(TOOLS)"
+
+tables: $(VENV)/installed  ## the papers' tables, for all whose data is in DATA_DIR
+	$(BIN)/python scripts/tables.py $(DATA_OPTION) $(ARGS)
+
+$(TABLES): $(VENV)/installed
+	$(BIN)/python scripts/tables.py $@ $(DATA_OPTION) $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@ $(VENV)/installed
