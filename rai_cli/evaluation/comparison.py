@@ -14,8 +14,8 @@ from scipy.special import ndtri
 
 from rai_cli.arrays import Array, Bools, Floats, Ints
 from rai_cli.evaluation.errors import Moments
-from rai_cli.evaluation.intervals import LEVEL, Interval, mean_interval
-from rai_cli.evaluation.summary import FEWEST_SEEDS_FOR_SPREAD
+from rai_cli.evaluation.intervals import LEVEL, Interval
+from rai_cli.evaluation.summary import seeds_interval
 from rai_cli.groups import Membership
 
 WORST = "worst group"
@@ -139,10 +139,7 @@ def from_interval(names: Sequence[str], value: Floats, low: Floats, high: Floats
 
 
 def over_seeds(seeds: Sequence[Difference], independent: bool) -> Difference:
-    """The mean difference. Its interval is as wide as one seed's, or as the seeds' spread demands if that is wider.
-
-    Only where each seed drew its own data (`independent`) are seeds more evidence, and their spread decides alone.
-    """
+    """The mean difference, with no narrower an interval than one seed's unless each seed drew its own data."""
     if len(seeds) == 1:
         return seeds[0]
     names = list(dict.fromkeys(name for seed in seeds for name in seed.names))
@@ -166,11 +163,7 @@ def over_seeds(seeds: Sequence[Difference], independent: bool) -> Difference:
 
     def limits(level: float) -> Interval:
         low, high = (average(stack(side)) for side in zip(*(seed.limits(level) for seed in seeds), strict=True))
-        spread_low, spread_high = mean_interval(mean, average((values - mean) ** 2), count, level)
-        if not independent:
-            spread_low, spread_high = np.minimum(low, spread_low), np.maximum(high, spread_high)
-        enough = count >= FEWEST_SEEDS_FOR_SPREAD
-        return np.where(enough, spread_low, low), np.where(enough, spread_high, high)
+        return seeds_interval((low, high), mean, average((values - mean) ** 2), count, level, independent)
 
     return Difference(names, mean, limits)
 

@@ -37,13 +37,22 @@ def write_report(
 ) -> list[Path]:
     """Write the page, and beside it the same as Markdown and LaTeX and the differences as CSV."""
     studies = compare(gather(folders), baseline)
-    document = build_report(folders, studies)
-    write_text(page, to_html(document))
+    experiment, opening = folders[0].manifest["experiment"], []
+    if len(folders) == 1 and experiment.get("tables"):
+        from rai_cli.report.experiments.files import write_experiment  # late: it imports matplotlib
+
+        opening = write_experiment(experiment, list(studies), page.parent / "tables")
+    write_text(page, to_html(build_report(folders, studies, opening)))
     if not every_format:
         return [page]
     differences = page.with_suffix(".differences.csv")
     write_csv(differences, differences_frame(studies))
-    return [page, *write_as_text(document, page), differences]
+    return [
+        page,
+        *write_as_text(build_report(folders, studies), page),
+        differences,
+        *[page.parent / "tables"] * bool(opening),
+    ]
 
 
 def write_as_text(document: Document, path: Path) -> list[Path]:

@@ -9,6 +9,7 @@ from rai_cli.report.runs import Run, Study
 
 _MOST_LINES = 200
 _MOST_POINTS = 400
+_CURVES = {"upper": "worst case (upper bound)", "lower": "lower bound", "mean_loss": "average"}
 
 
 def rules(study: Study) -> list[Block]:
@@ -22,7 +23,7 @@ def rules(study: Study) -> list[Block]:
 
 
 def convergence(study: Study) -> list[Block]:
-    games = [run for run in study.runs[:MOST_RUNS] if _rounds(run)]
+    games = [run for run in study.runs[:MOST_RUNS] if is_game(run)]
     folds: list[Block] = [
         Fold(_title(run), [convergence_chart(study, run)], open=len(games) <= 3 or run is games[0]) for run in games
     ]
@@ -30,20 +31,23 @@ def convergence(study: Study) -> list[Block]:
 
 
 def convergence_chart(study: Study, run: Run) -> Figure:
-    rounds = _rounds(run)
-    shown = np.unique(np.linspace(0, len(rounds) - 1, _MOST_POINTS).round().astype(int))
-    curves = {"upper": "the ensemble's risk", "lower": "lower bound", "mean_loss": "its average loss"}
+    trace = run.first.details["trace"]
+    shown = np.unique(np.linspace(0, len(trace["upper"]) - 1, _MOST_POINTS).round().astype(int))
     series = [
-        Series(name, [rounds[each].get(key, np.nan) for each in shown], x=shown + 1, style=style, hollow=style == 2)
-        for style, (key, name) in enumerate(curves.items())
+        Series(name, np.take(trace[key], shown), x=shown + 1, style=style, hollow=key == "mean_loss")
+        for style, (key, name) in enumerate(_CURVES.items())
     ]
-    caption = "The worst-case loss on the training rows, by round. The game's value lies between the two solid lines."
+    rows = "held-out folds of the training rows" if trace["folds"] else "the training rows"
+    among = "the whole hypothesis class" if trace["certifies"] == "class" else "the members found"
+    caption = (
+        f"{_title(run)}: losses on {rows}, by round. No mixture of {among} has a worst case under the lower bound. "
+        f"It stopped as {trace['stopped']}, and round {trace['kept_round']} was kept."
+    )
     return Figure(xy_chart(series, Unit("round", digits=0), study.unit), caption)
 
 
-def _rounds(run: Run) -> list[dict[str, float]]:
-    rounds = run.first.details["trace"].get("rounds")
-    return rounds if isinstance(rounds, list) and rounds and "upper" in rounds[0] else []
+def is_game(run: Run) -> bool:
+    return run.first.details["trace"].keys() >= {*_CURVES, "folds", "certifies", "kept_round", "stopped"}
 
 
 def _title(run: Run) -> str:

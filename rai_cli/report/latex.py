@@ -52,7 +52,7 @@ def escape(text: str) -> str:
 def _block(block: Block) -> str:
     match block:
         case Heading():
-            return f"\\{'sub' * (block.level - 1)}section*{{{escape(block.text)}}}"
+            return f"\\{'sub' * min(2, block.level - 1)}section*{{{escape(block.text)}}}"
         case Text():
             return escape(block.text)
         case Listing():  # not verbatim, which the text could end

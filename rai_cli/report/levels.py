@@ -8,7 +8,6 @@ import numpy as np
 from rai_cli.arrays import Floats
 from rai_cli.report.charts import Series, interval_chart, xy_chart
 from rai_cli.report.document import Block, Cell, Figure, Fold, Heading, Table, Text, counted
-from rai_cli.report.drawing import Drawing
 from rai_cli.report.runs import Run, Study
 
 RUNS_PER_CHART = 6
@@ -41,13 +40,11 @@ def overview(study: Study) -> list[Block]:
     header = ["Run", "Seeds", "Test rows", "Average", "Worst group", "Most often the worst"]
     blocks: list[Block] = [Heading("Average and worst group", 3), Table([*header], rows, caption)]
     if len(study.runs) > 1:
-        blocks.append(
-            Figure(average_against_worst(study), "Lower and further left is better. Bars: the worst group's interval.")
-        )
+        blocks.append(average_against_worst(study))
     return blocks
 
 
-def average_against_worst(study: Study) -> Drawing:
+def average_against_worst(study: Study) -> Figure:
     points = [
         Series(run.title, *(run.overview[f"worst_{each}"] for each in ("error", "low", "high")), run.style)
         for run in study.runs
@@ -55,7 +52,8 @@ def average_against_worst(study: Study) -> Drawing:
     points = [replace(point, x=run.overview["error"]) for point, run in zip(points, study.runs, strict=True)]
     unit = study.unit
     axes = replace(unit, name=f"average {unit.name}"), replace(unit, name=f"worst group's {unit.name}")
-    return xy_chart(points, *axes, lines=False)
+    caption = "Lower and further left is better. A bar is the 95% interval of the worst group's figure."
+    return Figure(xy_chart(points, *axes, lines=False), caption)
 
 
 def by_group(study: Study) -> list[Block]:

@@ -81,7 +81,9 @@ def _pair(run: Run, baseline: Run, load: Callable[[Path], dict[str, Array]]) -> 
         details = run.results.record(job).details
         names = details["groups"]
         same_groups = names == baseline.results.record(other).details["groups"]
-        ours = load(record_path(run.results.folder, job["id"]))
+        figures = run.figures(job)
+        is_exact = figures["ci_low"][0] == figures["ci_high"][0]  # its test rows are a population, not a sample
+        ours = {} if is_exact else load(record_path(run.results.folder, job["id"]))
         if ours and (theirs := load(record_path(baseline.results.folder, other["id"]))):
             holds = np.unpackbits(ours["holds"], axis=1).view(bool)
             bounded = LOSSES[details["loss"]].for_classes
@@ -91,8 +93,8 @@ def _pair(run: Run, baseline: Run, load: Callable[[Path], dict[str, Array]]) -> 
             groups.append(rows.by_group())
             worst += [rows.worst()] if same_groups else []
         elif same_groups:
-            groups.append(_without_rows(names, run.figures(job), baseline.figures(other)))
-            worst.append(_worst_without_rows(run.figures(job), baseline.figures(other)))
+            groups.append(_without_rows(names, figures, baseline.figures(other)))
+            worst.append(_worst_without_rows(figures, baseline.figures(other)))
     if not groups:
         return None
     mean_worst = over_seeds(worst, run.draws_afresh) if worst else None

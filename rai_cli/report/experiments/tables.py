@@ -1,0 +1,105 @@
+"""Three ways to set an experiment's entries as a table."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from math import isnan
+
+from rai_cli.report.differences import KEY, marked, verdict_cell
+from rai_cli.report.document import Block, Cell, Heading, Table, Unit
+from rai_cli.report.experiments.layout import Layout
+from rai_cli.report.experiments.measures import Entry
+from rai_cli.report.levels import group_table
+from rai_cli.report.runs import Study
+
+_BLANK = Cell("")
+
+
+def runs_tables(layout: Layout, panels: Mapping[str, Study], entries: Sequence[Entry]) -> list[Block]:
+    """For each panel, a row for each run: every measure, and its difference from the baseline."""
+    blocks: list[Block] = []
+    for title, panel in panels.items():
+        unit, own = layout.unit(panel), [entry for entry in entries if entry.panel == title]
+        found = {(entry.run, entry.measure): entry for entry in own}
+        columns: list[tuple[Cell | str, list[Cell]]] = []
+        for name in layout.measures:
+            column = [found.get((run, name)) for run in panel.runs]
+            published_changes = [
+                Cell(unit.figure(e.published - found[e.baseline, name].published, "+")) if e and e.baseline else _BLANK
+                for e in column
+            ]
+            columns += [
+                (name, [unit.cell(e.value, e.low, e.high) if e else _BLANK for e in column]),
+                (Cell("Published"), [Cell(unit.figure(e.published)) if e else _BLANK for e in column]),
+                (Cell("Change", name.lower()), [verdict_cell(e and e.change, unit) for e in column]),
+                (Cell("Published", "change"), published_changes),
+            ]
+        columns = [(name, cells) for name, cells in columns if any(cell.text for cell in cells)]
+        rows: list[list[Cell | str]] = [
+            [run.title, *(cells[place] for _, cells in columns)] for place, run in enumerate(panel.runs)
+        ]
+        caption = _caption(layout, unit, panel, own, "A change is")
+        blocks += [Heading(title, 4), Table(["Run", *(name for name, _ in columns)], rows, caption)]
+    return blocks
+
+
+def compact_table(layout: Layout, panels: Mapping[str, Study], entries: Sequence[Entry]) -> list[Block]:
+    """All panels side by side, as a paper sets them. Under each figure is the published one, or else its interval."""
+    found = {(entry.run.title, entry.panel, entry.measure): entry for entry in entries}
+    columns = list(dict.fromkeys((entry.panel, entry.measure) for entry in entries))
+
+    def cell(entry: Entry | None) -> Cell:
+        if entry is None:
+            return _BLANK
+        unit = layout.unit(panels[entry.panel])
+        ours = _marked(entry, unit)
+        return ours if isnan(entry.published) else replace(ours, detail=f"paper {unit.figure(entry.published)}")
+
+    rows: list[list[Cell | str]] = [
+        [run, *(cell(found.get((run, *column))) for column in columns)]
+        for run in dict.fromkeys(entry.run.title for entry in entries)
+    ]
+    header: list[Cell | str] = ["Run", *(Cell(panel, name.lower()) for panel, name in columns)]
+    unit = layout.unit(next(iter(panels.values())))
+    return [Table(header, rows, _caption(layout, unit, None, entries, "A mark is for the figure"))]
+
+
+def groups_tables(layout: Layout, panels: Mapping[str, Study], entries: Sequence[Entry]) -> list[Block]:
+    """For each panel, a row for each group and a column for each run."""
+    blocks: list[Block] = []
+    for title, panel in panels.items():
+        unit, own = layout.unit(panel), [entry for entry in entries if entry.panel == title]
+        found = {(entry.run, entry.measure): entry for entry in own}
+        header, columns = [], []
+        for run in panel.runs:
+            column = [found.get((run, group)) for group in panel.groups]
+            header.append(Cell(run.title))
+            columns.append([_marked(entry, unit) if entry else _BLANK for entry in column])
+            if any(entry and entry.source for entry in column):
+                header.append(Cell(run.title, "published"))
+                columns.append([Cell(unit.figure(entry.published)) if entry else _BLANK for entry in column])
+        caption = _caption(layout, unit, panel, own, "A mark is for the figure")
+        blocks += [Heading(title, 4), group_table(panel, panel.groups, header, columns, caption)]
+    return blocks
+
+
+def _marked(entry: Entry, unit: Unit) -> Cell:
+    cell = unit.cell(entry.value, entry.low, entry.high)
+    return marked(cell, entry.change) if entry.change else cell
+
+
+def _caption(layout: Layout, unit: Unit, panel: Study | None, entries: Sequence[Entry], subject: str) -> str:
+    sentences = [f"Test {unit.name}, with 95% intervals. Seeds: {_listed(entry.run.seeds for entry in entries)}."]
+    if panel:
+        sentences.append(f"Test rows: {panel.sizes['ALL']}.")
+    if layout.least_rows:
+        sentences.append(f"The worst is among groups with {layout.least_rows:,} test rows or more.")
+    if baselines := _listed(entry.baseline.title for entry in entries if entry.baseline):
+        alike = ", whichever has its hypothesis class (or else the first)" * (" or " in baselines)
+        sentences.append(f"{subject} minus that of {baselines}{alike}, on the same test rows. {KEY}")
+    if sources := _listed(entry.source for entry in entries if entry.source):
+        sentences.append(f"Published: {sources}.")
+    return " ".join(sentences)
+
+
+def _listed(names: Iterable[str]) -> str:
+    return " or ".join(dict.fromkeys(names))
