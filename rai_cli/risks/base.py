@@ -74,10 +74,6 @@ class Risk(BaseEstimator, ABC):
                 "Give groups, or choose a risk that needs none, such as chi2 or cvar."
             )
 
-    def spread(self, losses: Floats, population: Population) -> float:
-        """The standard deviation of the losses that this adversary can tell apart: the unit of η."""
-        return deviation(losses, population.mass)
-
     def polytope(self, population: Population) -> Polytope | None:
         """The set in the form that a linear program takes, if it has one."""
         return None
@@ -140,10 +136,6 @@ def tilt(levels: Floats, eta: float) -> Floats:
 def divergence(density: Floats, mass: Floats) -> float:
     """KL(mass·density ‖ mass)."""
     return float(mass @ (density * np.log(np.maximum(density, 1e-300))))
-
-
-def deviation(values: Floats, mass: Floats) -> float:
-    return float(np.sqrt(np.average((values - np.average(values, weights=mass)) ** 2, weights=mass)))
 
 
 def check_alpha(alpha: float) -> None:

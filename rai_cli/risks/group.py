@@ -8,7 +8,7 @@ import numpy as np
 
 from rai_cli.arrays import Floats
 from rai_cli.errors import InputError
-from rai_cli.risks.base import Polytope, Response, Risk, check_alpha, deviation, divergence
+from rai_cli.risks.base import Polytope, Response, Risk, check_alpha, divergence
 from rai_cli.risks.chi_square import ChiSquare
 from rai_cli.risks.overlap import best_mixture, evenest_mixture
 from rai_cli.risks.population import Population
@@ -23,9 +23,6 @@ class GroupRisk(Risk):
     def respond(self, losses: Floats, eta: float, population: Population) -> Response:
         mixture, value = self._mixture(population.distributions @ losses, eta, population)
         return Response(population.mix(mixture), value)
-
-    def spread(self, losses: Floats, population: Population) -> float:
-        return deviation(population.distributions @ losses, population.group_mass)
 
     def polytope(self, population: Population) -> Polytope | None:
         return Polytope(population.distributions, np.ones(population.n_groups))
@@ -95,10 +92,6 @@ class WithinGroupChiSquare(Risk):
         for rows, share, response in zip(population.group_rows, mixture, inside, strict=True):
             weights[rows] += share * response.weights
         return Response(weights, value)
-
-    def spread(self, losses: Floats, population: Population) -> float:
-        risks = np.array([each.value for each in self._inside(losses, 0.0, population)])
-        return deviation(risks, population.group_mass)
 
     def _inside(self, losses: Floats, eta: float, population: Population) -> list[Response]:
         ball = ChiSquare(self.alpha)

@@ -1,0 +1,6 @@
+# Chi-square DRO by minibatch steps (Zhai et al. 2021), for logistic models and networks.
+_target_: rai_cli.games.ChiSquareSGD
+alpha: 0.95
+steps: 2000
+batch_size: 256
+learning_rate: 0.01  # at first; it falls to 0

@@ -1,0 +1,87 @@
+"""The adversary's side of a game: an uncertainty set over a sample's rows and known groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rai_cli.arrays import Bools, Floats, Ints, first_rows, renumber
+from rai_cli.risks import GroupRisk, Population, Response, Risk
+from rai_cli.risks.population import shares
+from rai_cli.sample import Sample
+
+
+class Adversary:
+    """Rows in one cell with the same losses are one row to it, so its work does not grow with their number."""
+
+    cell: Ints
+
+    def __init__(self, risk: Risk, sample: Sample) -> None:
+        self.risk = risk
+        self.mass = shares(sample.weights, len(sample))
+        self.cell, holds = np.zeros(len(sample), dtype=np.intp), np.zeros((0, 1), dtype=bool)
+        if risk.needs_groups:
+            self.cell, holds = known_groups(sample, unions=not isinstance(risk, GroupRisk))
+        self._cell_groups = sparse.csr_array(holds.T, dtype=float)
+
+    def table(self, losses: Sequence[Floats]) -> "Table":
+        """The game restricted to these vectors of row losses and their combinations."""
+        kind = self.cell
+        for each in losses:
+            codes, levels = (each, range(2)) if each.dtype == bool else pd.factorize(each)
+            kind, _ = pd.factorize(kind * len(levels) + codes)
+        examples = first_rows(kind)
+        groups = self._cell_groups[self.cell[examples]] if self.risk.needs_groups else None
+        population = Population(np.bincount(kind, self.mass).astype(float, copy=False), groups)
+        return Table(self, kind, population, np.array([each[examples] for each in losses], dtype=float))
+
+    def respond(self, losses: Floats, eta: float) -> Response:
+        table = self.table([losses])
+        weights, value = table.respond(table.losses[0], eta)
+        return Response(table.by_row(weights), value)
+
+    def check(self) -> None:
+        self.risk.check(self.table([]).population)
+
+    def weighs_classes_only(self, y: Ints) -> bool:
+        """Whether all rows of a class always get the same weight."""
+        cell_of_class = np.zeros(y.max() + 1, dtype=np.intp)
+        cell_of_class[y] = self.cell
+        return isinstance(self.risk, GroupRisk) and bool((cell_of_class[y] == self.cell).all())
+
+
+@dataclass
+class Table:
+    adversary: Adversary
+    kind: Ints  # of each row
+    population: Population  # of the kinds
+    losses: Floats  # vectors by kinds
+
+    def respond(self, losses: Floats, eta: float) -> Response:
+        return self.adversary.risk.respond(losses, eta, self.population)
+
+    def by_row(self, weights: Floats) -> Floats:
+        return self.adversary.mass * (weights / self.population.mass)[self.kind]
+
+
+def known_groups(sample: Sample, unions: bool) -> tuple[Ints, Bools]:
+    """Each row's cell, and the groups to protect, by cell.
+
+    The whole population is one of them only if some rows are in no other. Without `unions`, so is no group
+    whose every cell is a group already, as it adds no mixture.
+    """
+    used, cell = renumber(sample.membership.cell, sample.membership.holds.shape[1])
+    holds = sample.membership.holds[1:, used]
+    holds = holds[holds.any(axis=1)]
+    if not len(holds):
+        return np.zeros_like(cell), holds[:, :1]
+    _, examples, merged = np.unique(np.packbits(holds, axis=0), axis=1, return_index=True, return_inverse=True)
+    holds = holds[:, examples]  # groups that the learner does not know split no cell
+    if not holds.any(axis=0).all():
+        holds = np.vstack([np.ones_like(holds[0]), holds])
+    if not unions:
+        single = holds.sum(axis=1) == 1
+        holds = holds[single | (holds & ~holds[single].any(axis=0)).any(axis=1)]
+    return merged.ravel()[cell], holds

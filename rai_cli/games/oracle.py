@@ -1,0 +1,133 @@
+"""The learner's side of a game: a model for any row weights, and an honest loss for it on every row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rai_cli.arrays import Array, Floats, Ints
+from rai_cli.games.ensemble import Member, tilted
+from rai_cli.hypotheses.fitting import Hypothesis
+from rai_cli.losses import Loss
+from rai_cli.multigroup.fits import fit_overall
+from rai_cli.risks.population import shares
+from rai_cli.sample import Sample
+
+AUTO_FOLDS = 3
+_FLATTERY = 0.05  # of the held-out loss; training losses that fall short of it by less will do
+_FEWEST_ROWS = 30  # to cross-fit unasked
+
+
+@dataclass
+class Reply:
+    losses: Floats  # by row; as booleans under 0-1 loss, which keeps long games small
+    member: Callable[[], Member]  # under cross-fitting, only the members that are kept are fitted to all rows
+
+
+@dataclass
+class _Fold:
+    rows: Ints  # to train on
+    train: Sample
+    held_rows: Ints
+    held: Sample
+
+
+class Oracle:
+    """Fits the base estimator to the weights, going on from the last fit if it can.
+
+    With folds, a row's loss is that of a fit that never saw it.
+    """
+
+    def __init__(self, sample: Sample, estimator: Any, loss: Loss, folds: int | str, seed: int) -> None:
+        self.sample, self.estimator, self.loss, self.seed = sample, estimator, loss, seed
+        self.mass = shares(sample.weights, len(sample))
+        self.n_folds = AUTO_FOLDS if isinstance(folds, str) else folds
+        if folds == "auto" and (is_exact(estimator, loss) or len(sample) < _FEWEST_ROWS or not self._flatters()):
+            self.n_folds = 0
+        self._latest: dict[int | None, Hypothesis] = {}
+
+    @property
+    def exact(self) -> bool:
+        """Whether every reply has the least weighted loss in the whole class."""
+        return is_exact(self.estimator, self.loss) and not self.n_folds
+
+    def reply(self, weights: Floats) -> Reply:
+        plain = np.allclose(weights, self.mass, rtol=1e-9, atol=0)
+
+        def fit(fold: int | None) -> Hypothesis:
+            rows, part = (slice(None), self.sample) if fold is None else self._training(fold)
+            if plain or not weights[rows].any():
+                fitted = fit_overall(part, self.estimator)
+            else:  # a fold goes on only from its own fits: any other has seen its held-out rows
+                fitted = part.fit(self.estimator, weights[rows], self._latest.get(fold))
+            self._latest[fold] = fitted
+            return fitted
+
+        if not self.n_folds:
+            member = Member(fit(None))
+            return Reply(self._compact(self.loss.of(member.hypothesis, self.sample)), lambda: member)
+        losses = self._held_out(lambda number, held: self.loss.of(fit(number), held))
+        self._latest.setdefault(None, fit_overall(self.sample, self.estimator))
+        return Reply(self._compact(losses), lambda: Member(fit(None)))
+
+    @cached_property
+    def _folds(self) -> list[_Fold]:
+        def deal() -> list[_Fold]:
+            fold = self.sample.folds(self.n_folds, self.seed)
+            parts = ((np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(self.n_folds))
+            return [_Fold(rows, self.sample.take(rows), held, self.sample.take(held)) for rows, held in parts]
+
+        return self.sample.shared(("game folds", self.n_folds, self.seed), deal)
+
+    def _training(self, fold: int) -> tuple[Ints, Sample]:
+        return self._folds[fold].rows, self._folds[fold].train
+
+    def _held_out(self, compute: Callable[[int, Sample], Array]) -> Array:
+        values = np.concatenate([compute(number, fold.held) for number, fold in enumerate(self._folds)])
+        return values[np.argsort(np.concatenate([fold.held_rows for fold in self._folds]))]
+
+    def _flatters(self) -> bool:
+        """Whether the rows of one fold fare clearly better under a fit that saw them."""
+        fold = self._folds[0]
+        seen, unseen = (
+            np.average(self.loss.of(fit_overall(part, self.estimator), fold.held), weights=fold.held.weights)
+            for part in (self.sample, fold.train)
+        )
+        return bool(seen < (1 - _FLATTERY) * unseen)
+
+    def _compact(self, losses: Floats) -> Array:
+        return losses.astype(bool) if self.loss.name == "zero_one" else losses
+
+
+class ShiftingOracle(Oracle):
+    """For weights that depend on the class alone: one fit, whose probabilities each reply reweights.
+
+    That is the best response if the probabilities are right. It costs no fit, and it works on a model that
+    gets every training row right, which weights would hardly move.
+    """
+
+    def reply(self, weights: Floats) -> Reply:
+        y, n_classes = self.sample.y, self.sample.n_classes or 0
+        by_class = [np.bincount(y, each, n_classes) + 1e-12 for each in (weights, self.mass)]
+        class_weights = by_class[0] / by_class[1]
+        losses = self.loss.function(y, tilted(self._chances, class_weights, self.loss.reads_probabilities))
+        member = Member(self._overall, class_weights)
+        return Reply(self._compact(losses), lambda: member)
+
+    @cached_property
+    def _overall(self) -> Hypothesis:
+        return fit_overall(self.sample, self.estimator)
+
+    @cached_property
+    def _chances(self) -> Floats:
+        if not self.n_folds:
+            return self._overall.proba_rows(self.sample).astype(np.float32)
+        fits = [fit_overall(fold.train, self.estimator) for fold in self._folds]
+        return self._held_out(lambda number, held: fits[number].proba_rows(held).astype(np.float32))
+
+
+def is_exact(estimator: Any, loss: Loss) -> bool:
+    """An estimator declares that it finds the true minimum of a weighted loss by naming it in `minimises`."""
+    return getattr(estimator, "minimises", None) == loss.name
