@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from rai_cli.arrays import Array, Floats, Matrix
 from rai_cli.errors import InputError
-from rai_cli.groups import ALL, Membership
+from rai_cli.groups import ALL, Groups, Membership
+from rai_cli.groups.rules import other_columns
 from rai_cli.hypotheses import Logistic
 from rai_cli.hypotheses.encoding import Encoder
 from rai_cli.hypotheses.features import Features
@@ -72,6 +73,10 @@ class Learner(BaseEstimator):
         """How the fit went, as plain data for the manifest and the report."""
         return {}
 
+    def columns_set_aside(self) -> list[str]:
+        """Columns that the learner reads itself, such as another model's predictions. They are not features."""
+        return []
+
     def check(self, sample: Sample) -> None:
         """Refuse bad settings or unsuitable data. It is quick, so a sweep can ask before any long work."""
         get_loss(self.loss, sample.classes is not None)
@@ -85,14 +90,17 @@ class Learner(BaseEstimator):
 
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
         codes, classes = encode_labels(y, self._classifies())
-        self.encoder_ = Encoder.fit(X) if self._needs_encoding(X) else None
-        X, features = self._features(X, reset=True)
+        inputs = self._inputs(X)
+        self.encoder_ = Encoder.fit(inputs) if self._needs_encoding(inputs) else None
+        checked, features = self._features(inputs, reset=True)
         check_consistent_length(features.index, codes)
         labels = codes if classes is None else classes[codes]
-        formed, table = form_groups(self.groups, group_table(X, groups), groups is not None, labels)
+        table = group_table(X if isinstance(X, pd.DataFrame) else checked, groups)
+        formed, table = form_groups(self.groups, table, groups is not None, labels)
         weights = check_weights(sample_weight, len(codes))
         rows = features, Membership.of(formed, table), table, np.arange(len(codes))
-        return self.fit_sample(Sample(*rows, codes, classes, weights, self.encoder_))
+        recipe = self.groups if isinstance(self.groups, Groups) else Groups()
+        return self.fit_sample(Sample(*rows, codes, classes, weights, self.encoder_, raw=X, recipe=recipe))
 
     def fit_sample(self, sample: Sample) -> Self:
         """Fit rows that are already checked and encoded. Learners given one sample share their group fits."""
@@ -124,8 +132,8 @@ class Learner(BaseEstimator):
     def rows(self, X: Matrix, groups: Any = None) -> Rows:
         """New rows, encoded and grouped as the training rows were."""
         check_is_fitted(self, "groups_")
-        X, features = self._features(X, reset=False)
-        table = group_table(X, groups)
+        checked, features = self._features(self._inputs(X), reset=False)
+        table = group_table(X if isinstance(X, pd.DataFrame) else checked, groups)
         routing = self.groups_ if self.routes_by_group else (ALL,)
         needed = dict.fromkeys(column for g in routing for each in g.conditions for column in each.columns)
         if absent := [column for column in needed if column not in table]:
@@ -133,7 +141,7 @@ class Learner(BaseEstimator):
                 f"The model needs the group column {', '.join(map(repr, absent))}, which the data lacks. "
                 "Give it as in fit: in X, or as `groups=`."
             )
-        return Rows(features, Membership.of(routing, table), table, np.arange(len(features)))
+        return Rows(features, Membership.of(routing, table), table, np.arange(len(features)), raw=X)
 
     def _decode(self, predictions: Array) -> Array:
         return self.classes_[predictions] if self._classifies() else predictions
@@ -150,6 +158,10 @@ class Learner(BaseEstimator):
 
     def _classifies(self) -> bool:
         return not is_regressor(self._given_estimator())
+
+    def _inputs(self, X: Matrix) -> Matrix:
+        aside = self.columns_set_aside()
+        return X[other_columns(X.columns, aside)] if aside and isinstance(X, pd.DataFrame) else X
 
     def _needs_encoding(self, X: Matrix) -> bool:
         if not isinstance(X, pd.DataFrame) or isinstance(self.estimator, Pipeline):

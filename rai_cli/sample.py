@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rai_cli.arrays import Array, Floats, Ints
-from rai_cli.groups import Membership
+from rai_cli.groups import Groups, Membership
 from rai_cli.hypotheses.encoding import Encoder
 from rai_cli.hypotheses.features import Features
 from rai_cli.hypotheses.fitting import Hypothesis, fit_hypothesis
@@ -23,6 +23,7 @@ class Rows:
     membership: Membership
     source: pd.DataFrame  # the columns that groups are defined on, for these rows and perhaps others
     positions: Ints  # these rows' places in `source`
+    raw: Any = field(default=None, kw_only=True)  # X as the user gave it, row for row with `source`
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -58,6 +59,7 @@ class Sample(Rows):
     weights: Floats | None = None
     encoder: Encoder | None = None  # what made the features from a table, if anything did
     memo: dict[object, Any] = field(default_factory=dict)
+    recipe: Groups = field(default_factory=Groups, kw_only=True)  # what formed the groups, and may search for more
 
     @property
     def n_classes(self) -> int | None:
@@ -72,7 +74,8 @@ class Sample(Rows):
 
     @cached_property
     def group_weights(self) -> Floats:
-        return self.membership.sum_by_group(self.weights)
+        membership = self.membership
+        return membership.sizes.astype(float) if self.weights is None else membership.sum_by_group(self.weights)
 
     @cached_property
     def effective_sizes(self) -> Floats:

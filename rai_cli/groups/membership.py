@@ -1,6 +1,6 @@
 """Which rows each group holds, kept by cell: rows with the same memberships form one cell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
@@ -13,6 +13,7 @@ from rai_cli.groups.rules import Group, Predicate
 
 _BITS_PER_PASS = 24  # with a cell's number, they fit one 64-bit key
 _BLOCK = 1 << 22  # entries of `holds` turned into floats at a time
+_BITS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(float)  # bytes by their bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class Membership:
         examples = first_rows(cell)
         holds = np.empty((len(groups), len(examples)), dtype=bool)
         for position, group in enumerate(groups):
-            holds[position] = mask(group)[examples]
+            holds[position] = mask(group).take(examples)
         return cls(tuple(groups), cell, holds)
 
     @property
@@ -63,7 +64,7 @@ class Membership:
         return self.sum_by_group(None).round().astype(int)
 
     def mask(self, group: int) -> Bools:
-        return self.holds[group][self.cell]
+        return self.holds[group].take(self.cell)
 
     def rows(self, group: int) -> Ints:
         return np.flatnonzero(self.mask(group))
@@ -86,11 +87,31 @@ class Membership:
 
     def sum_cells(self, cell_values: Floats) -> Floats:
         """Sums over each group's cells, of one value per cell or of an array of cells by anything."""
+        if cell_values.ndim == 1 and self.holds.size > _BLOCK:
+            return self._sum_by_byte(self._bytes, cell_values)
         step = max(1, _BLOCK // max(1, self.holds.shape[1]))
         return np.concatenate([self.holds[g : g + step] @ cell_values for g in range(0, len(self.holds), step)])
 
     def sum_by_group(self, row_values: Array | None) -> Floats:
         return self.sum_cells(self.sum_by_cell(row_values))
+
+    def sum_some(self, rows: Ints, values: Floats) -> Floats:
+        """Each group's sum of a value that is zero on all other rows. It costs nothing in their number."""
+        if len(rows) > self.holds.shape[1]:
+            return self.sum_cells(self.take(rows).sum_by_cell(values))
+        cells = self.cell.take(rows)
+        return self._sum_by_byte((eight.take(cells) for eight in self._bytes), values)
+
+    @cached_property
+    def _bytes(self) -> Array:
+        """`holds` with eight groups to a byte, so that one pass over the cells sums all eight."""
+        packed = np.zeros(((len(self.holds) + 7) // 8, self.holds.shape[1]), dtype=np.uint8)
+        for group, cells in enumerate(self.holds):
+            packed[group // 8] |= cells.view(np.uint8) * np.uint8(1 << group % 8)
+        return packed
+
+    def _sum_by_byte(self, packed: Iterable[Array], values: Floats) -> Floats:
+        return (np.array([np.bincount(eight, values, 256) for eight in packed]) @ _BITS).ravel()[: len(self.holds)]
 
     def effective_sizes(self, weights: Floats | None) -> Floats:
         """How many unweighted rows each group is worth (Kish's formula): its size, if there are no weights."""

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -124,6 +124,14 @@ def find_column(name: str, columns: Iterable[Any], kind: str = "column") -> str:
     if len(alike) != 1:
         raise unknown(kind, name, columns)
     return alike[0]
+
+
+def other_columns(columns: Iterable[Any], names: Sequence[str]) -> list[Any]:
+    """The columns without those of these names, matched as `find_column` matches them."""
+    columns = list(columns)
+    named = {name for name in names if name in columns}
+    alike = {str(name).strip().casefold() for name in names if name not in named}
+    return [column for column in columns if column not in named and str(column).casefold() not in alike]
 
 
 def parse_rule(text: str, table: pd.DataFrame) -> tuple[Condition, ...]:

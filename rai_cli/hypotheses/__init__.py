@@ -1,5 +1,6 @@
 """Hypothesis classes, and the one primitive that every algorithm uses: fit a model to weighted rows."""
 
+from rai_cli.hypotheses.linear import Linear
 from rai_cli.hypotheses.logistic import Logistic
 
-__all__ = ["Logistic"]
+__all__ = ["Linear", "Logistic"]

@@ -1,6 +1,6 @@
 """A decision list: the first rule whose group holds a row decides which hypothesis predicts it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,6 +9,8 @@ import numpy as np
 from rai_cli.arrays import Array, Floats, Ints, Matrix
 from rai_cli.base import Learner
 from rai_cli.groups import ALL, Group, Membership
+from rai_cli.multigroup.blending import Shares, blend, outcomes
+from rai_cli.multigroup.fits import route
 from rai_cli.sample import Predictor, Rows
 
 Pairs = Sequence[tuple[int, int]]  # (group, hypothesis), in order of precedence
@@ -19,11 +21,21 @@ class Rule:
     group: Group
     hypothesis: Predictor
     origin: str  # where the hypothesis came from, such as "the model fitted on A2"
+    step: float = 1.0  # the share of a row that it takes; the later rules have the rest
+    is_start: bool = False  # the hypothesis is the model that the user began with
+
+    def action(self) -> str:
+        if self.step < 1:
+            return f"move {100 * self.step:.3g}% of the way to {self.origin}"
+        return f"{'keep' if self.is_start else 'use'} {self.origin}"
 
 
 def deciding_pairs(pairs: Pairs, membership: Membership) -> Ints:
     """For each cell, the position of the first pair whose group holds it. The last pair's group is ALL."""
-    return membership.holds[[group for group, _ in pairs]].argmax(axis=0)
+    deciding = np.empty(membership.holds.shape[1], dtype=np.intp)
+    for position in reversed(range(len(pairs))):
+        deciding[membership.holds[pairs[position][0]]] = position
+    return deciding
 
 
 class DecisionList(Learner):
@@ -37,36 +49,58 @@ class DecisionList(Learner):
         self.rules_ = [Rule(groups[g], hypotheses[h], f"the model fitted on {groups[h].name}") for g, h in pairs]
 
     def predict_rows(self, rows: Rows) -> Array:
-        return self._route(rows, lambda hypothesis, own: hypothesis.predict_rows(own))
+        if self._is_fractional():
+            blended = self._blend(rows)
+            return blended.argmax(axis=1) if self._classifies() else blended
+        return route(rows, self._deciding(rows), [rule.hypothesis.predict_rows for rule in self.rules_])
 
     def proba_rows(self, rows: Rows) -> Floats:
-        return self._route(rows, lambda hypothesis, own: hypothesis.proba_rows(own))
+        if self._is_fractional():
+            return self._blend(rows)
+        return route(rows, self._deciding(rows), [rule.hypothesis.proba_rows for rule in self.rules_])
+
+    def draws(self, rows: Rows) -> Iterable[tuple[Floats | float, Array]]:
+        return outcomes(self._shares(rows), rows, self._loss())
 
     def deciding_rule(self, X: Matrix, groups: Any = None) -> Array:
-        """For each row, the name of the group whose rule decides it."""
-        return np.array([rule.group.name for rule in self.rules_])[self._deciding(self.rows(X, groups))]
+        """For each row, the name of the group whose rule decides it, or "start" if the starting model does."""
+        deciding = self._deciding(self.rows(X, groups))
+        return np.array(["start" if rule.is_start else rule.group.name for rule in self.rules_])[deciding]
 
     def describe(self) -> str:
         *rules, default = self.rules_
-        lines = [f"{'elif' if i else 'if'} {r.group.describe()}: use {r.origin}" for i, r in enumerate(rules)]
-        return "\n".join([*lines, f"{'else' if rules else 'always'}: use {default.origin}"])
+        if self._is_fractional():
+            steps = [f"then if {rule.group.describe()}: {rule.action()}" for rule in reversed(rules)]
+            return "\n".join([f"begin with {default.origin}", *steps])
+        lines = [f"{'elif' if i else 'if'} {rule.group.describe()}: {rule.action()}" for i, rule in enumerate(rules)]
+        return "\n".join([*lines, f"{'else' if rules else 'always'}: {default.action()}"])
 
     def __str__(self) -> str:
         return self.describe() if hasattr(self, "rules_") else repr(self)
 
-    def _deciding(self, rows: Rows) -> Ints:
-        membership = rows.membership
-        position = {group: g for g, group in enumerate(membership.groups)}
-        if not all(rule.group in position for rule in self.rules_):  # found by a search, so not listed
-            membership = Membership.of([ALL, *(rule.group for rule in self.rules_)], rows.table)
-            position = {group: g for g, group in enumerate(membership.groups)}
-        return deciding_pairs([(position[rule.group], 0) for rule in self.rules_], membership)[membership.cell]
+    def _is_fractional(self) -> bool:
+        return any(rule.step < 1 for rule in self.rules_)
 
-    def _route(self, rows: Rows, output: Callable[[Predictor, Rows], Array]) -> Array:
-        deciding = self._deciding(rows)
-        positions = [np.flatnonzero(deciding == position) for position in range(len(self.rules_))]
-        parts = [output(rule.hypothesis, rows.take(own)) for rule, own in zip(self.rules_, positions, strict=True)]
-        routed = np.empty((len(rows), *parts[-1].shape[1:]), dtype=parts[-1].dtype)
-        for own, part in zip(positions, parts, strict=True):
-            routed[own] = part
-        return routed
+    def _located(self, rows: Rows) -> tuple[Membership, list[int]]:
+        """A membership that has every rule's group, and their positions in it."""
+        membership, needed = rows.membership, dict.fromkeys([ALL, *(rule.group for rule in self.rules_)])
+        if not needed.keys() <= set(membership.groups):  # found by a search, so not listed
+            membership = Membership.of(list(needed), rows.table)
+        position = {group: g for g, group in enumerate(membership.groups)}
+        return membership, [position[rule.group] for rule in self.rules_]
+
+    def _deciding(self, rows: Rows) -> Ints:
+        membership, groups = self._located(rows)
+        return deciding_pairs([(group, 0) for group in groups], membership)[membership.cell]
+
+    def _shares(self, rows: Rows) -> Shares:
+        """What replaying the steps, oldest first, comes to."""
+        membership, groups = self._located(rows)
+        left = np.ones(membership.holds.shape[1])
+        for rule, group in zip(self.rules_, groups, strict=True):
+            share = rule.step * left * membership.holds[group]
+            left -= share
+            yield share[membership.cell], rule.hypothesis
+
+    def _blend(self, rows: Rows) -> Floats:
+        return blend(self._shares(rows), rows, self._loss(), len(self.classes_) if self._classifies() else None)

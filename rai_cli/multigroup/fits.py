@@ -1,15 +1,18 @@
 """One model for each group, fitted once however many algorithms ask for it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import joblib
 import numpy as np
 
-from rai_cli.arrays import Floats, Ints
+from rai_cli.arrays import Array, Floats, Ints
 from rai_cli.hypotheses.fitting import Hypothesis, fits_tallies
 from rai_cli.losses import Loss
-from rai_cli.sample import Predictor, Sample
+from rai_cli.sample import Predictor, Rows, Sample
+
+MEMORY = 1 << 28  # bytes of row losses kept at hand; the rest are computed again when needed
 
 
 def fit_overall(sample: Sample, estimator: Any) -> Hypothesis:
@@ -40,11 +43,82 @@ def fit_groups(sample: Sample, estimator: Any, near: Sequence[Hypothesis] | None
     return [known[group] for group in membership.groups]
 
 
-def own_losses(sample: Sample, hypotheses: Sequence[Predictor], loss: Loss) -> list[tuple[Ints, Floats]]:
+def fits_by_fold(sample: Sample, estimator: Any, folds: int, seed: int) -> tuple[Ints, list[list[Hypothesis]]]:
+    """Each row's fold, and for each fold the group fits that never saw it."""
+
+    def compute() -> tuple[Ints, list[list[Hypothesis]]]:
+        fold, near = sample.folds(folds, seed), fit_groups(sample, estimator) if fits_tallies(estimator) else None
+        others = (sample.take(np.flatnonzero(fold != held_out)) for held_out in range(folds))
+        return fold, [fit_groups(rows if rows.group_weights[0] else sample, estimator, near) for rows in others]
+
+    return sample.shared(("fits by fold", joblib.hash(estimator), sample.membership.groups, folds, seed), compute)
+
+
+@dataclass(eq=False)
+class CrossFitted:
+    """Stands in for a model on its own training rows: each is predicted by a fit that never saw it."""
+
+    models: Sequence[Predictor]
+    fold: Ints  # which model predicts each row of the source
+
+    def predict_rows(self, rows: Rows) -> Array:
+        return route(rows, self.fold[rows.positions], [model.predict_rows for model in self.models])
+
+    def proba_rows(self, rows: Rows) -> Floats:
+        return route(rows, self.fold[rows.positions], [model.proba_rows for model in self.models])
+
+
+def cross_fit_groups(sample: Sample, estimator: Any, folds: int, seed: int) -> list[CrossFitted]:
+    def compute() -> list[CrossFitted]:
+        fold, fits = fits_by_fold(sample, estimator, folds, seed)
+        in_source = np.zeros(len(sample.source), dtype=np.intp)
+        in_source[sample.positions] = fold
+        return [CrossFitted(models, in_source) for models in zip(*fits, strict=True)]
+
+    return sample.shared(("cross fits", joblib.hash(estimator), sample.membership.groups, folds, seed), compute)
+
+
+def route(rows: Rows, choice: Ints, outputs: Sequence[Callable[[Rows], Array]]) -> Array:
+    """Each row's output from the function chosen for it."""
+    positions = {each: np.flatnonzero(choice == each) for each in np.flatnonzero(np.bincount(choice)).tolist()}
+    parts = [outputs[each](rows.take(own)) for each, own in positions.items()] or [outputs[-1](rows)]
+    routed = np.empty((len(rows), *parts[-1].shape[1:]), dtype=parts[-1].dtype)
+    for own, part in zip(positions.values(), parts, strict=False):
+        routed[own] = part
+    return routed
+
+
+def own_losses(sample: Sample, hypotheses: Sequence[Predictor], loss: Loss) -> Sequence[tuple[Ints, Floats]]:
     """Each group's rows, and the losses on them of that group's hypothesis."""
 
-    def compute() -> list[tuple[Ints, Floats]]:
-        owned = map(sample.membership.rows, range(len(hypotheses)))
-        return [(rows, loss.of(own, sample.take(rows))) for own, rows in zip(hypotheses, owned, strict=True)]
+    def compute() -> Sequence[tuple[Ints, Floats]]:
+        if 16 * sample.membership.sizes[: len(hypotheses)].sum() <= MEMORY:
+            return list(_OwnLosses(sample, hypotheses, loss, room=0))
+        return _OwnLosses(replace(sample, memo={}), hypotheses, loss, room=MEMORY)  # the memo must not hold itself
 
     return sample.shared(("own losses", tuple(hypotheses), sample.membership.groups, loss.name), compute)
+
+
+@dataclass(eq=False)
+class _OwnLosses(Sequence[tuple[Ints, Floats]]):
+    """For families too large to hold in full: narrow types while there is room, and nothing after that."""
+
+    sample: Sample
+    hypotheses: Sequence[Predictor]
+    loss: Loss
+    room: int
+    kept: dict[int, tuple[Ints, Array]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.hypotheses)
+
+    def __getitem__(self, group: Any) -> Any:
+        if group in self.kept:
+            rows, losses = self.kept[group]
+            return rows.astype(np.intp), losses.astype(float)
+        hypothesis, rows = self.hypotheses[group], self.sample.membership.rows(group)
+        losses = self.loss.of(hypothesis, self.sample.take(rows))
+        if self.room > 0:
+            self.kept[group] = rows.astype(np.int32), losses.astype(bool) if self.loss.name == "zero_one" else losses
+            self.room -= sum(part.nbytes for part in self.kept[group])
+        return rows, losses

@@ -1,4 +1,4 @@
-"""Summed losses, hypotheses by cells. It is all that the list learners read, so their rounds cost nothing in n."""
+"""Summed losses, hypotheses by cells. Whatever reads only this costs nothing in n."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import numpy as np
 from rai_cli.arrays import Floats, Ints
 from rai_cli.groups import Membership
 from rai_cli.losses import Loss
-from rai_cli.multigroup.fits import fit_groups, own_losses
+from rai_cli.multigroup.fits import fit_groups, fits_by_fold, own_losses
 from rai_cli.sample import Predictor, Sample
 
 
@@ -64,22 +64,9 @@ def cross_fitted_tables(
 ) -> list[LossTable]:
     """For each fold, the losses on it of group fits that never saw it."""
 
-    def table(fold: Ints, held_out: int) -> LossTable:
-        others = sample.take(np.flatnonzero(fold != held_out))
-        hypotheses = fit_groups(others, estimator, near=fit_groups(sample, estimator))
-        return LossTable.of(hypotheses, sample.take(np.flatnonzero(fold == held_out)), loss, pooled)
-
     def tables() -> list[LossTable]:
-        fold = sample.folds(folds, seed)
-        return [table(fold, held_out) for held_out in range(folds)]
+        fold, fits = fits_by_fold(sample, estimator, folds, seed)
+        return [LossTable.of(fit, sample.take(np.flatnonzero(fold == k)), loss, pooled) for k, fit in enumerate(fits)]
 
-    key = (
-        "cross-fitted losses",
-        joblib.hash(estimator),
-        sample.membership.groups,
-        loss.name,
-        pooled,
-        folds,
-        seed,
-    )
+    key = ("cross-fitted losses", joblib.hash(estimator), sample.membership.groups, loss.name, pooled, folds, seed)
     return sample.shared(key, tables)

@@ -9,6 +9,7 @@ from hydra.utils import get_object, instantiate
 from rai_cli.base import Learner
 from rai_cli.errors import InputError, unknown
 from rai_cli.hypotheses import Logistic
+from rai_cli.hypotheses.regressors import suited_to
 
 
 def parameters(section: dict[str, Any]) -> dict[str, inspect.Parameter]:
@@ -38,7 +39,7 @@ def build(section: dict[str, Any]) -> Any:
 
 def build_learner(config: dict[str, Any]) -> Learner:
     """The algorithm over its hypothesis class, checked as far as it can be without data."""
-    estimator, learner = build(config["hypothesis"]), build(config["algo"])
+    estimator, learner = suited_to(build(config["hypothesis"]), config["loss"]), build(config["algo"])
     if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params", "__sklearn_tags__")):
         raise InputError(f"The hypothesis {type(estimator).__name__} is not a scikit-learn classifier or regressor.")
     if not isinstance(learner, Learner):

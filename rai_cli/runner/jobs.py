@@ -41,7 +41,7 @@ def make_jobs(plan: Plan) -> list[Job]:
     jobs: dict[str, Job] = {}
     for run, learner in zip(plan.runs, learners, strict=True):
         for seed in run.seeds:
-            problem = problems.get(run, seed, classifies=not is_regressor(learner))
+            problem = problems.get(run, seed, not is_regressor(learner), learner.columns_set_aside())
             first = seed == run.seeds[0]
             if first:
                 learner.check(problems.trial_sample(problem, seed))
@@ -72,12 +72,12 @@ class _Problems:
     problems: dict[str, Problem] = field(default_factory=dict)
     last_sample: tuple[Problem, Sample] | None = None
 
-    def get(self, run: Run, seed: int, classifies: bool) -> Problem:
+    def get(self, run: Run, seed: int, classifies: bool, aside: list[str]) -> Problem:
         config = run.config
         recipe: Groups = build(config["groups"])
         # A loader gets those of these that it names. One that takes `seed` draws new rows for each.
         offered = {key: config[key] for key in ("data_dir", "download")}
-        offered |= {"seed": seed, "group_columns": recipe.mentions()}
+        offered |= {"seed": seed, "group_columns": recipe.mentions() + aside}
         accepted = parameters(config["dataset"])
         section = {key: value for key, value in offered.items() if key in accepted} | config["dataset"]
         if _key(section) not in self.datasets:
@@ -85,9 +85,9 @@ class _Problems:
         dataset = self.datasets[_key(section)]
         if not isinstance(dataset, Dataset):
             raise InputError(f"{section['_target_']} must return a rai_cli.datasets.dataset.Dataset.")
-        key = _key([section, config["groups"], classifies])
+        key = _key([section, config["groups"], classifies, aside])
         if key not in self.problems:
-            self.problems[key] = Problem.of(dataset, recipe, classifies)
+            self.problems[key] = Problem.of(dataset, recipe, classifies, aside)
         return self.problems[key]
 
     def trial_sample(self, problem: Problem, seed: int) -> Sample:

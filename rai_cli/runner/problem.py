@@ -1,6 +1,7 @@
 """A data set with its groups, prepared once for all seeds."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +13,7 @@ from rai_cli.arrays import Array, Ints
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.errors import InputError
 from rai_cli.groups import Groups, Membership
-from rai_cli.groups.rules import spell
+from rai_cli.groups.rules import other_columns, spell
 from rai_cli.hypotheses.encoding import Encoder, distinct_rows
 from rai_cli.hypotheses.features import Features
 from rai_cli.hypotheses.weights import check_weights
@@ -33,12 +34,13 @@ class Problem:
     index: Ints
 
     @classmethod
-    def of(cls, dataset: Dataset, recipe: Groups, classifies: bool) -> Self:
+    def of(cls, dataset: Dataset, recipe: Groups, classifies: bool, aside: Sequence[str] = ()) -> Self:
+        """`aside` names the columns that the learner reads itself, which are then not features."""
         table = dataset.table
         y, classes = _labels(table[dataset.label], classifies)
         groups = recipe.form(table, dataset.groups, dataset.label)
         if isinstance(dataset.features, list):
-            distinct, index = distinct_rows(table[dataset.features])
+            distinct, index = distinct_rows(table[other_columns(dataset.features, aside)])
         else:
             features = Features.of(dataset.features)
             distinct, index = features.distinct, features.index
@@ -55,7 +57,7 @@ class Problem:
         weights = check_weights(dataset.table[dataset.weight] if dataset.weight else None, len(self.y))
         source = dataset.table.drop(columns=dataset.label)  # so that no search for groups can see the label
         rows = Features(matrix, self.index), self.membership, source, np.arange(len(self.y))
-        everyone = Sample(*rows, self.y, self.classes, weights, encoder)
+        everyone = Sample(*rows, self.y, self.classes, weights, encoder, recipe=self.recipe)
         return everyone.take(train), everyone.take(test)
 
     def split_id(self, seed: int) -> str:
@@ -87,7 +89,11 @@ def _labels(label: pd.Series, classifies: bool) -> tuple[Array, Array | None]:
         )
     is_number = pd.api.types.is_numeric_dtype(values)
     if classifies and (len(values) > MAX_CLASSES or (values.dtype.kind == "f" and (values % 1 != 0).any())):
-        step = "To predict a number, set hypothesis=linear." if is_number else "Check that it is the right column."
+        step = (
+            "To predict a number, set hypothesis=linear or loss=squared."
+            if is_number
+            else "Check that it is the right column."
+        )
         raise InputError(f"The label {label.name!r} has {len(values):,} different values, not a few classes. {step}")
     if not classifies and not is_number:
         raise InputError(f"The label {label.name!r} is not a number. Use a classifier, such as hypothesis=logistic.")

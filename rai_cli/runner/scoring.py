@@ -1,5 +1,6 @@
 """A fitted learner's figures on every group of a sample, beside those of the hypothesis class alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -35,7 +36,7 @@ class Scorer:
         return GroupedRows(self.sample.membership, self.sample.weights)
 
     @cached_property
-    def _own(self) -> list[tuple[Ints, Floats]]:
+    def _own(self) -> Sequence[tuple[Ints, Floats]]:
         return own_losses(self.sample, self.benchmarks, self.loss)
 
     @cached_property

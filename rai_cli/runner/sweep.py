@@ -11,6 +11,7 @@ import yaml
 
 from rai_cli.config.plan import Plan, make_plan
 from rai_cli.errors import InputError
+from rai_cli.hypotheses.regressors import suited_to
 from rai_cli.progress import progress_bar
 from rai_cli.report.files import write_tables
 from rai_cli.runner.backends import Work, launcher
@@ -66,7 +67,7 @@ def _trials(jobs: list[Job]) -> Work:
     work = []
     for (problem, seed, _, loss), alike in sharing.items():
         orders = [Order(job.id, job.learner, job.keeps_model) for job in alike]
-        work.append((problem, Trial(seed, build(alike[0].config["hypothesis"]), loss, orders)))
+        work.append((problem, Trial(seed, suited_to(build(alike[0].config["hypothesis"]), loss), loss, orders)))
     return work
 
 

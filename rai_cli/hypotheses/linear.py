@@ -1,0 +1,56 @@
+"""Linear regression, for the squared or the absolute loss."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.linear_model import Ridge
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rai_cli.arrays import Floats, Matrix
+from rai_cli.errors import InputError
+from rai_cli.hypotheses.weights import check_weights
+
+_MOST_PASSES = 100
+
+
+class Linear(RegressorMixin, BaseEstimator):
+    """Ridge regression, or least absolute deviations by reweighting it.
+
+    Parameters
+    ----------
+    alpha : the strength of the L2 penalty, which keeps a small group's fit defined. The intercept has none.
+    loss : "absolute" fits the median; "squared" or "auto", the mean.
+    """
+
+    def __init__(self, alpha: float = 1.0, loss: str = "auto") -> None:
+        self.alpha = alpha
+        self.loss = loss
+
+    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        if self.loss not in ("auto", "squared", "absolute"):
+            raise InputError(f"Linear regression takes the squared or absolute loss, not {self.loss!r}.")
+        X, target = validate_data(self, X, y, accept_sparse="csr", dtype=float, y_numeric=True)
+        weights = check_weights(sample_weight, len(target))
+        ridge = Ridge(self.alpha, tol=1e-8).fit(X, target, weights)
+        previous = np.inf
+        for _ in range(_MOST_PASSES if self.loss == "absolute" else 0):
+            misses = np.abs(target - ridge.predict(X))
+            mean = np.average(misses, weights=weights)
+            if not 0 < mean < previous * (1 - 1e-6):
+                break
+            previous = mean
+            ridge.fit(X, target, (1 if weights is None else weights) / np.maximum(misses / mean, 1e-4))
+        self.coef_, self.intercept_ = ridge.coef_, ridge.intercept_
+        return self
+
+    def predict(self, X: Matrix) -> Floats:
+        check_is_fitted(self)
+        return validate_data(self, X, accept_sparse="csr", reset=False) @ self.coef_ + self.intercept_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

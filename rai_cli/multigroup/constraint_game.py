@@ -1,0 +1,113 @@
+"""The batch game between a learner and an adversary who weights the constraints (Hsu 2026). The formulas are ours."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from rai_cli.arrays import Floats, Ints
+from rai_cli.errors import InputError, check_count
+from rai_cli.multigroup.loss_table import LossTable
+from rai_cli.multigroup.mixture import Mixture
+from rai_cli.multigroup.selector import check_numbers
+from rai_cli.sample import Sample
+
+MAX_TABLE = 50_000_000  # groups or hypotheses, times cells
+_MOST_ROUNDS = 20_000
+_MOST_WEIGHTS = 20_000_000  # kept over all rounds
+
+
+class Constraints:
+    """One for each pair: L(f|g) ≤ L(h|g)."""
+
+    def __init__(self, table: LossTable, totals: Floats) -> None:
+        self.table, self.holds = table, table.membership.holds.astype(float)
+        sizes = table.group_weights()[:, None]
+        self.occupied, self.sizes = sizes > 0, np.where(sizes > 0, sizes, 1)
+        self.totals = totals
+
+    def answer(self, scores: Floats) -> tuple[Floats, Floats]:
+        """The answer to the weights ∝ e^scores, which follows each awake pair with chance ∝ w/n_g, and its regrets.
+
+        Whatever the labels, their weighted sum is 0.
+        """
+        log_say = np.where(self.occupied, np.maximum(scores - scores.max(), -600) - np.log(self.sizes), -1e12)
+        say, losses = np.exp(log_say), self.table.losses
+        mixed = ((say.T @ self.holds) * losses).sum(axis=0) if self.table.pooled else say[:, 0] @ losses
+        by_cell = mixed / (say.sum(axis=1) @ self.holds)
+        return log_say, ((self.holds @ by_cell)[:, None] - self.totals) / self.sizes
+
+
+def play(constraints: Constraints, rounds: int, epsilon: float, eta: float | None) -> tuple[Floats, Floats]:
+    """Each round's answer, and after each the largest regret of their mean. Without an `eta`, the rate adapts."""
+    summed, seen = np.zeros_like(constraints.totals), 0.0
+    answers, worst = [], []
+    for played in range(1, rounds + 1):
+        rate = eta if eta is not None else np.sqrt(2 * np.log(summed.size) / seen) if seen else 0.0
+        answer, regrets = constraints.answer(rate * summed)
+        summed += regrets
+        seen += np.abs(regrets).max() ** 2
+        answers.append(answer)
+        worst.append(summed.max() / played)
+        if worst[-1] <= epsilon:
+            break
+    return np.array(answers), np.array(worst)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ConstraintGame(Mixture):
+    """The adversary runs Hedge on the constraints, the learner answers from its weights, and the answers are averaged.
+
+    After T rounds at the rate √(2·ln(KM)/T), no group's expected loss exceeds a candidate's by more than that rate.
+    This certifies the losses that it was given, not those of new rows.
+
+    Parameters
+    ----------
+    epsilon : stop once no constraint is broken by more. For regression, as a fraction of the overall model's loss.
+    rounds : T. None: adapt the rate to the regrets seen, which takes far fewer rounds to reach `epsilon`.
+        For the other parameters, see `Selector`.
+
+    Attributes
+    ----------
+    violations_ : after each round, the most by which the mixture breaks a constraint.
+    """
+
+    epsilon: float = 0.002
+    rounds: int | None = None
+
+    def _fit(self, sample: Sample) -> None:
+        candidates = self._candidates(sample, self._n_folds() if len(sample.membership.groups) > 1 else 1)
+        evidence = candidates.evidence
+        table = LossTable.of(evidence.hypotheses, evidence.sample, evidence.loss, pooled=not evidence.n_own)
+        unit = 1.0 if self._classifies() else evidence.totals[0].min() / table.weights.sum() or 1.0
+        n_pairs = evidence.offered.size
+        rounds = self.rounds or max(1, min(_MOST_ROUNDS, _MOST_WEIGHTS // n_pairs))
+        eta = np.sqrt(2 * np.log(n_pairs) / rounds) / unit if self.rounds else None
+        answers, self.violations_ = play(Constraints(table, evidence.totals), rounds, unit * self.epsilon, eta)
+        met = self.violations_[-1] <= unit * self.epsilon
+        self.stopped_ = "no constraint is broken by more than epsilon" if met else f"it played all {rounds} rounds"
+        if not met and self.rounds is None:
+            message = f"After {rounds} rounds a constraint is broken by {self.violations_[-1]:.2g}. Raise epsilon."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self._set_mixture(candidates, answers)
+
+    def check(self, sample: Sample) -> None:
+        check_numbers("epsilon", [self.epsilon], lambda epsilon: epsilon >= 0, "a number from 0 up")
+        super().check(sample)
+        n_groups, n_cells = sample.membership.holds.shape
+        if self.rounds is not None:
+            check_count("rounds", self.rounds)
+            if self.rounds > (most := _MOST_WEIGHTS // (n_groups * self._width(sample))):
+                raise InputError(f"With these groups, at most {most:,} rounds can be kept. Lower rounds.")
+        if max(n_groups, self._width(sample)) * n_cells > MAX_TABLE:
+            raise InputError(
+                f"{n_groups:,} groups that make {n_cells:,} cells are past constraint_game's limit of {MAX_TABLE:,} "
+                "for their product. Use fewer groups, or prepend."
+            )
+
+    def trace(self) -> dict[str, Any]:
+        played: Ints = np.unique(np.geomspace(1, len(self.violations_), 50).round().astype(int))
+        violations = [{"round": int(t), "violation": float(self.violations_[t - 1])} for t in played]
+        return {"stopped": self.stopped_, "violations": violations, "shares": self.shares_}

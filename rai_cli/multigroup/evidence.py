@@ -1,0 +1,119 @@
+"""What a learner chooses on: rows, and each group's candidates as they do on those rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from rai_cli.arrays import Array, Floats, Ints
+from rai_cli.losses import Loss
+from rai_cli.multigroup.fits import MEMORY, own_losses
+from rai_cli.sample import Predictor, Sample
+
+_ROUNDING = 1e-12
+
+
+@dataclass(eq=False)
+class Evidence:
+    """A pair (g, j) is group g with its j-th candidate, the hypothesis `offered[g, j]`.
+
+    The first `n_own` hypotheses are each offered to one group, in order. The others are offered to all.
+    """
+
+    sample: Sample
+    loss: Loss
+    hypotheses: Sequence[Predictor]
+    n_own: int
+    initial: int  # the hypothesis that predicts where no rule does
+    _everywhere: dict[int, Floats] = field(default_factory=dict)
+
+    @cached_property
+    def offered(self) -> Ints:
+        n_groups = len(self.sample.membership.groups)
+        shared = np.tile(np.arange(self.n_own, len(self.hypotheses)), (n_groups, 1))
+        return np.column_stack([np.arange(n_groups), shared]) if self.n_own else shared
+
+    @cached_property
+    def totals(self) -> Floats:
+        """Each pair's summed loss."""
+        sample = self.sample
+        own = [[self.weigh(rows, losses).sum() for rows, losses in self._own]] if self.n_own else []
+        shared = range(self.n_own, len(self.hypotheses))
+        return np.column_stack(own + [sample.membership.sum_by_group(sample.weigh(self.losses(h))) for h in shared])
+
+    def losses(self, hypothesis: int) -> Floats:
+        """On every row."""
+        if hypothesis < self.n_own:
+            return self._own[0][1] if hypothesis == 0 else self.loss.of(self.hypotheses[hypothesis], self.sample)
+        losses = self._everywhere.get(hypothesis)
+        if losses is None:
+            losses = self.loss.of(self.hypotheses[hypothesis], self.sample)
+            if len(self._everywhere) * losses.nbytes < MEMORY:
+                self._everywhere[hypothesis] = losses
+        return losses
+
+    def on_group(self, group: int, candidate: int) -> tuple[Ints, Floats]:
+        """A group's rows, and a candidate's losses on them."""
+        hypothesis = self.offered[group, candidate]
+        if hypothesis < self.n_own:
+            return self._own[group]
+        rows = self._own[group][0] if self.n_own else self.sample.membership.rows(group)
+        return rows, self.losses(hypothesis)[rows]
+
+    def weigh(self, rows: Ints, values: Floats) -> Floats:
+        return values if self.sample.weights is None else values * self.sample.weights[rows]
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, sample=self.sample.take(rows), _everywhere={})
+
+    @cached_property
+    def _own(self) -> Sequence[tuple[Ints, Floats]]:
+        return own_losses(self.sample, self.hypotheses[: self.n_own], self.loss)
+
+
+class Standing:
+    """How the predictor under construction does, by row and by group. An update costs only the rows of its group."""
+
+    def __init__(self, evidence: Evidence, step: float = 1.0) -> None:
+        self.evidence, self.step = evidence, step
+        sample, loss = evidence.sample, evidence.loss
+        self.sizes = sample.group_weights
+        self.losses = evidence.losses(evidence.initial).copy()
+        self.totals = sample.membership.sum_by_group(sample.weigh(self.losses))
+        self.initial_loss = float(self.totals[0] / self.sizes[0])
+        # A fraction of a label is the chance of predicting it, and the expected loss is linear in that.
+        blends = step < 1 and loss.name != "zero_one"
+        self._outputs = loss.output(evidence.hypotheses[evidence.initial], sample).astype(float) if blends else None
+
+    def savings(self) -> Floats:
+        """For each pair, the summed loss that a whole step would save, with rounding errors set to 0."""
+        saved = self.totals[:, None] - self.evidence.totals
+        rounding = _ROUNDING * (self.totals + self.initial_loss * self.sizes)
+        return np.where(np.abs(saved) > rounding[:, None], saved, 0.0)
+
+    def noise(self, rows: Ints, losses: Floats) -> float:
+        """The standard deviation of the saving on these rows if the two predictors are in truth equally good."""
+        return float(np.linalg.norm(self.evidence.weigh(rows, self.losses[rows] - losses)))
+
+    def update(self, group: int, candidate: int) -> None:
+        evidence = self.evidence
+        rows, losses = evidence.on_group(group, candidate)
+        self.move(rows, losses, evidence.hypotheses[evidence.offered[group, candidate]])
+        self.totals[group] = evidence.weigh(rows, self.losses[rows]).sum()  # afresh, so that no error builds up
+
+    def move(self, rows: Ints, losses: Floats, hypothesis: Predictor) -> None:
+        """f ← f + s·(h − f) on these rows, where h has these losses."""
+        sample, loss = self.evidence.sample, self.evidence.loss
+        before = self.losses[rows]
+        if self._outputs is not None:
+            outputs: Array = self._outputs[rows]
+            self._outputs[rows] = outputs = outputs + self.step * (loss.output(hypothesis, sample.take(rows)) - outputs)
+            losses = loss.function(sample.y[rows], outputs)
+        elif self.step < 1:
+            losses = before + self.step * (losses - before)
+        moved = np.flatnonzero(losses != before)
+        rows, losses = rows[moved], losses[moved]
+        self.totals += sample.membership.sum_some(rows, self.evidence.weigh(rows, losses - before[moved]))
+        self.losses[rows] = losses

@@ -1,0 +1,26 @@
+"""Group Prepend (Zhang, Hsu & Balakrishnan 2026)."""
+
+from typing import Any
+
+import numpy as np
+
+from rai_cli.arrays import Floats
+from rai_cli.multigroup.prepend import Prepend
+
+
+class GroupPrepend(Prepend):
+    """Prepend by gain: the fall in the overall loss, which is a group's gap times its share of the rows.
+
+    It takes the pair of largest gain until that is at most λ, here `epsilon`. So it makes at most α/λ updates, for
+    an initial loss α, and a group ends within λ·n/n_g of its candidates. For the parameters, see `ListLearner`.
+    """
+
+    def _least(self, epsilon: Any, sizes: Floats) -> Floats:
+        return np.full(len(sizes), epsilon * sizes[0])
+
+    def _urgency(self, beyond: Floats, sizes: Floats) -> Floats:
+        return beyond
+
+    def _theory(self, sizes: Floats, initial_loss: float, n_pairs: int) -> Floats | float:
+        """λ = (α·ln(KM)/n)^(1/3), which balances the list's length against its excess."""
+        return (initial_loss * np.log(n_pairs) / sizes[0]) ** (1 / 3)

@@ -1,0 +1,56 @@
+"""MGL-Tree (Deng & Hsu 2024)."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+
+from rai_cli.arrays import Floats
+from rai_cli.errors import InputError
+from rai_cli.groups import Membership
+from rai_cli.multigroup.evidence import Standing
+from rai_cli.multigroup.list_learner import Bar, ListLearner, Pair
+from rai_cli.sample import Sample
+
+
+class MGLTree(ListLearner):
+    """For a hierarchy of groups: each node inherits its parent's model, unless its own beats that by ε(g).
+
+    One pass, parents first, leaves L(f|g) ≤ L(h|g) + ε(g) at every node, and no update raises the loss of a node
+    above it. The deepest node that holds a row decides it. Any two groups must be nested or disjoint, as those of
+    `Groups(by=[...], nested=True)` are. For the parameters, see `ListLearner`.
+    """
+
+    _FINISHED: ClassVar[str] = "every node was visited"
+
+    def _pairs(self, standing: Standing, bar: Bar) -> Iterator[Pair]:
+        for group in parents_first(standing.evidence.sample.membership):
+            savings = standing.savings()  # on this node, the predictor so far is the parent's model
+            pair = group, int(savings[group].argmax())
+            if savings[pair] > bar.least[group] * (1 + 1e-12) and bar.first_beyond_noise([pair], savings):
+                yield pair
+
+    def _theory(self, sizes: Floats, initial_loss: float, n_pairs: int) -> Floats | float:
+        """ε(g) = √(2·ln(2KM/δ)/n_g), with which every accepted change helps in the population."""
+        return np.sqrt(2 * np.log(2 * n_pairs / self.delta) / np.maximum(sizes, 1e-12))
+
+    def check(self, sample: Sample) -> None:
+        super().check(sample)
+        parents_first(sample.membership)
+
+
+def parents_first(membership: Membership) -> list[int]:
+    """The groups that have rows, each after those that contain it. Groups that cross are refused."""
+    occupied = np.flatnonzero(membership.sum_by_cell(None))
+    order = [g for g in np.argsort(-membership.sizes, kind="stable").tolist() if membership.sizes[g]]
+    deepest = np.zeros(len(occupied), dtype=np.intp)  # for each cell, the latest group so far that holds it
+    for place, group in enumerate(order):
+        cells = membership.holds[group].take(occupied)
+        if (around := deepest[cells]).min() != around.max():
+            raise InputError(
+                f"The groups {membership.names[order[around.max()]]!r} and {membership.names[group]!r} cross: they "
+                "share rows and neither contains the other. mgl_tree needs a hierarchy: use groups=hierarchy "
+                "(in Python, Groups(nested=True)), or prepend, which takes any groups."
+            )
+        deepest[cells] = place
+    return order

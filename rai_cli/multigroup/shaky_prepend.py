@@ -1,0 +1,71 @@
+"""ShakyPrepend (Zhang, Hsu & Balakrishnan 2026)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rai_cli.arrays import Floats
+from rai_cli.multigroup.evidence import Standing
+from rai_cli.multigroup.group_prepend import GroupPrepend
+from rai_cli.multigroup.list_learner import Bar, Pair
+from rai_cli.multigroup.selector import check_numbers
+from rai_cli.sample import Sample
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ShakyPrepend(GroupPrepend):
+    """Group Prepend with Laplace noise on every gain and on the threshold, taking a random pair of those that pass.
+
+    The noise limits how much the list can adapt to its rows, which gives the rate n^(-2/5). With B the largest
+    noise drawn, each update gains over λ − 2B and no pair is left with a gain over λ + 2B. The output is not private.
+
+    Parameters
+    ----------
+    noise : the scale σ as a fraction of λ (`epsilon`); the authors use 0.1. "safe": so small that, but for a
+        chance `delta`, no draw exceeds λ/4. For the other parameters, see `ListLearner`.
+
+    Attributes
+    ----------
+    largest_noise_ : B.
+    """
+
+    noise: float | str = 0.1
+
+    def _pairs(self, standing: Standing, bar: Bar) -> Iterator[Pair]:
+        rng = np.random.default_rng(self.seed_)
+        least, occupied = bar.least[0], standing.sizes[:, None] > 0
+        sigma = self._relative_noise(standing, least) * least
+        self.largest_noise_ = 0.0
+        while True:
+            savings = standing.savings()
+            on_threshold, on_pairs = rng.laplace(0, sigma), rng.laplace(0, sigma, savings.shape)
+            largest = max(abs(on_threshold), np.abs(on_pairs).max()) / standing.sizes[0]
+            self.largest_noise_ = max(self.largest_noise_, float(largest))
+            passing = rng.permutation(np.argwhere(occupied & (savings + on_pairs > least + on_threshold)))
+            if (pair := bar.first_beyond_noise(list(map(tuple, passing.tolist())), savings)) is None:
+                return
+            yield pair
+
+    def _relative_noise(self, standing: Standing, least: float) -> float:
+        if not isinstance(self.noise, str):
+            return self.noise
+        most_rounds = 2 * standing.initial_loss * standing.sizes[0] / (least or 1) + 2
+        return 1 / (4 * np.log((standing.evidence.offered.size + 1) * most_rounds / self.delta))
+
+    def _theory(self, sizes: Floats, initial_loss: float, n_pairs: int) -> Floats | float:
+        """λ = (ln(KM/δ)/n)^(2/5) · ln(1/δ)^(1/5). The constant, 1, is ours."""
+        return (np.log(n_pairs / self.delta) / sizes[0]) ** 0.4 * np.log(1 / self.delta) ** 0.2
+
+    def check(self, sample: Sample) -> None:
+        if self.noise != "safe":
+            check_numbers("noise", [self.noise], lambda noise: 0 <= noise < np.inf, "a number from 0 up, or 'safe'")
+        super().check(sample)
+
+    def _fit(self, sample: Sample) -> None:
+        self.largest_noise_ = 0.0
+        super()._fit(sample)
+
+    def trace(self) -> dict[str, Any]:
+        return super().trace() | {"largest_noise": self.largest_noise_}

@@ -1,0 +1,136 @@
+"""Sleeping experts (Blum & Lykouris 2020), turned into a batch predictor (Tosh & Hsu 2022)."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from rai_cli.arrays import Floats, Ints
+from rai_cli.errors import InputError, check_count
+from rai_cli.multigroup.evidence import Evidence
+from rai_cli.multigroup.mixture import Mixture, chances_by_cell
+from rai_cli.multigroup.selector import check_numbers
+from rai_cli.sample import Sample
+
+MAX_ADVICE = 50_000_000  # losses of awake experts, over all rows
+_BLOCK = 4096  # of those, solved at a time
+
+
+@dataclass
+class Advice:
+    """The awake experts' losses, in [0, 1], in order of time. An expert is a pair, numbered group by group."""
+
+    time: Ints
+    expert: Ints
+    loss: Floats
+    importance: Floats  # by time: the row's weight, at most 1
+
+
+def advice(evidence: Evidence, times: Ints) -> Advice:
+    sample, width = evidence.sample, evidence.offered.shape[1]
+    parts = [evidence.on_group(*pair) for pair in np.ndindex(evidence.offered.shape)]
+    time = times.astype(np.int32)[np.concatenate([rows for rows, _ in parts])]
+    order = np.argsort(time, kind="stable")
+    expert = np.repeat(np.arange(len(parts), dtype=np.int32), np.repeat(sample.membership.sizes, width))
+    loss = np.concatenate([losses for _, losses in parts])[order]
+    importance = np.ones(len(sample))
+    if sample.weights is not None:
+        importance[times] = sample.weights / sample.weights.max()
+    return Advice(
+        time[order], expert[order], loss if evidence.loss.for_classes else loss / (loss.max() or 1), importance
+    )
+
+
+def hedge(advice: Advice, eta: Floats, moments: Ints) -> tuple[Floats, Floats]:
+    """One pass: the learner's loss ℓ̂ on each row, and the log-weights held before each of the (rising) moments.
+
+    An awake expert is followed with chance ∝ (1 − e^(−η))·w, and then w ← w·exp(η·(e^(−η)·ℓ̂ − ℓ)). Each ℓ̂ depends
+    only on earlier ones, so a block of rows is solved together by substituting until nothing changes.
+    """
+    n, prior = len(advice.importance), np.log(-np.expm1(-eta))
+    log_w = np.full(len(eta), -np.log(len(eta)))
+    learner, kept = np.zeros(n), []
+    cuts = np.unique(np.concatenate([moments, advice.time[::_BLOCK], [n]]))
+    is_moment, starts = np.isin(cuts, moments), np.searchsorted(advice.time, cuts)
+    for keep, (first, last), span in zip(is_moment, pairwise(cuts), pairwise(starts), strict=False):
+        if keep:
+            kept.append(log_w.copy())
+        block = slice(*span)
+        order = np.argsort(advice.expert[block], kind="stable")
+        time, expert, loss = advice.time[block][order] - first, advice.expert[block][order], advice.loss[block][order]
+        time, run = time.astype(np.intp), np.searchsorted(expert, expert)  # where each expert's run of rows begins
+        rate = eta[expert] * advice.importance[first:last][time]
+        credit, debit, initial = rate * np.exp(-eta)[expert], rate * loss, (log_w + prior)[expert]
+        mixed, score = np.full(last - first, np.inf), initial
+        for _ in range(last - first):  # at the least, each pass settles one more row
+            top = np.full(len(mixed), -np.inf)
+            np.maximum.at(top, time, score)
+            weight = np.exp(score - top[time])
+            previous, mixed = mixed, np.bincount(time, weight * loss) / np.bincount(time, weight)
+            change = credit * mixed[time] - debit
+            if np.abs(mixed - previous).max() < 1e-9:
+                break
+            before = np.cumsum(change) - change
+            score = initial + before - before[run]
+        learner[first:last] = mixed
+        log_w += np.bincount(expert, change, len(eta))
+    return learner, np.array([*kept, log_w][: len(moments)])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SleepingExperts(Mixture):
+    """One expert for each pair, awake on its group's rows, and one pass of multiplicative weights in random order.
+
+    It predicts with the weights held before a random row. With `rate=1` the online loss on every group is within
+    2·√(ln(KM)/n_g) of each candidate's, and the expected excess is of that order.
+
+    Parameters
+    ----------
+    rate : multiplies η_g = min(1, √(ln(KM)/n_g)). A list is chosen from on validation rows.
+    snapshots : how many moments to average over, one drawn from each stretch of the pass, which is unbiased.
+        With no more rows than this, every moment counts. For the other parameters, see `Selector`.
+    """
+
+    rate: Any = (1, 10, 50, 100)
+    snapshots: int = 200
+
+    def _fit(self, sample: Sample) -> None:
+        candidates = self._candidates(sample, self._n_folds() if len(sample.membership.groups) > 1 else 1)
+        self.rate_ = self._choose(candidates, {"rate": self.rate}, self._judge)["rate"]
+        self._set_mixture(candidates, self._log_weights(candidates.evidence, self.rate_))
+
+    def _log_weights(self, evidence: Evidence, rate: float) -> Floats:
+        sample, offered = evidence.sample, evidence.offered
+        rng = np.random.default_rng(self.seed_)
+        given = advice(evidence, rng.permutation(len(sample)))
+        sizes = sample.group_weights * given.importance.sum() / sample.group_weights[0]
+        eta = rate * np.minimum(1, np.sqrt(np.log(max(offered.size, 2)) / np.maximum(sizes, 1e-12)))
+        edges = np.linspace(0, len(sample), min(self.snapshots, len(sample)) + 1)
+        moments = np.floor(rng.uniform(edges[:-1], edges[1:])).astype(np.intp)
+        distinct, repeats = np.unique(moments, return_inverse=True)
+        log_w = hedge(given, np.repeat(eta, offered.shape[1]), distinct)[1][repeats].reshape(-1, *offered.shape)
+        # A group that never woke has earned no say.
+        return log_w + np.where(sizes > 0, np.log(-np.expm1(-eta)), -1e12)[:, None]
+
+    def _judge(self, training: Evidence, validation: Evidence, rate: float) -> Floats:
+        membership, expected = validation.sample.membership, np.zeros(len(validation.sample))
+        chances = chances_by_cell(self._log_weights(training, rate), training.offered, membership)
+        for hypothesis in np.flatnonzero(chances.any(axis=1)).tolist():
+            own = hypothesis < validation.n_own
+            rows, losses = validation.on_group(hypothesis, 0) if own else (slice(None), validation.losses(hypothesis))
+            expected[rows] += chances[hypothesis, membership.cell[rows]] * losses
+        return membership.sum_by_group(validation.sample.weigh(expected))
+
+    def check(self, sample: Sample) -> None:
+        check_numbers("rate", self.rate, lambda rate: 0 < rate < np.inf, "a positive number, or a list of them")
+        check_count("snapshots", self.snapshots)
+        super().check(sample)
+        if (count := int(sample.membership.sizes.sum()) * self._width(sample)) > MAX_ADVICE:
+            raise InputError(
+                f"sleeping_experts would weigh {count:,} losses, and its limit is {MAX_ADVICE:,}. "
+                "Use fewer groups or candidates, or prepend."
+            )
+
+    def trace(self) -> dict[str, Any]:
+        return {"stopped": "it saw every row once", "rate": self.rate_, "shares": self.shares_}
