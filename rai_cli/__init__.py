@@ -9,6 +9,7 @@ _PACKAGES = (
     "groups",
     "hypotheses",
     "multigroup",
+    "multigroup.auto",
     "multigroup.calibration",
     "multigroup.realizable",
     "games",

@@ -1,0 +1,120 @@
+"""Logistic models for groups, each pulled towards its parents' so that a small group borrows their strength."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from rai_cli.arrays import Array, Bools, Floats, Ints
+from rai_cli.groups import Group
+from rai_cli.hypotheses import Logistic, multinomial, newton
+from rai_cli.hypotheses.weights import tally
+from rai_cli.sample import Rows, Sample
+
+_FEWEST_ROWS = 50  # with fewer, a cell's model would hardly leave its parents'
+_MOST_CELLS = 300
+_CELL_PULL = 4  # a cell is nearer to its groups than they are to their parents
+_TOLERANCE = 1e-5
+
+
+@dataclass(eq=False)
+class Shrunk:
+    """A model for each group, and for each large cell: a set of rows that are in just the same groups.
+
+    A group's parents are the smallest groups around it, and a cell's are the smallest that hold it. A row gets its
+    cell's model, or else the mean of the coefficients of that cell's parents.
+    """
+
+    groups: tuple[Group, ...]
+    children: Ints  # pairs of groups (parent, child)
+    cells: Bools  # those with a model, by groups
+    coefficients: Floats  # the groups' and then the cells', each (features + 1) by scores
+    classes: Ints  # those that the overall model knows
+    n_classes: int
+    pull: float
+
+    @classmethod
+    def fit(cls, sample: Sample, overall: Logistic, pull: float, near: Self | None = None) -> Self:
+        """Each model minimises its log loss plus `pull` / 2 times its squared distance from its parents' mean."""
+        membership = sample.membership
+        children = _children(membership.holds[:, membership.sum_by_cell(None) > 0])
+        patterns, kind = np.unique(membership.holds.T, axis=0, return_inverse=True)  # hidden groups split no cell
+        row_kind = kind.ravel()[membership.cell]
+        sizes = np.bincount(row_kind, minlength=len(patterns))
+        smallest = np.array([membership.sizes[pattern].min() for pattern in patterns])
+        large = np.argsort(-sizes, kind="stable")[:_MOST_CELLS]
+        large = large[(sizes[large] >= _FEWEST_ROWS) & (sizes[large] < smallest[large])]
+
+        root = np.vstack([overall.coef_.T, overall.intercept_])
+        fitted = np.repeat(root[None], len(membership.groups) + len(large), axis=0)
+        alike = near is not None and near.coefficients.shape[1:] == root.shape
+        starts = near._by_name() if near is not None and alike else {}
+        unit = pull * (1 if sample.weights is None else sample.weights @ sample.weights / sample.weights.sum())
+        for g in np.argsort(-membership.sizes, kind="stable")[1:]:
+            if len(parents := children[children[:, 1] == g, 0]):
+                own = sample.take(membership.rows(g))
+                fitted[g] = _pulled(own, overall.classes_, fitted[parents].mean(axis=0), unit, starts.get(g))
+        holders = _smallest(patterns[large].T, children).T
+        for at, (cell, parents) in enumerate(zip(large, holders, strict=True), len(membership.groups)):
+            own, centre = sample.take(np.flatnonzero(row_kind == cell)), fitted[np.flatnonzero(parents)].mean(axis=0)
+            fitted[at] = _pulled(own, overall.classes_, centre, _CELL_PULL * unit, starts.get(patterns[cell].tobytes()))
+        return cls(membership.groups, children, patterns[large], fitted, overall.classes_, sample.n_classes or 0, pull)
+
+    def proba_rows(self, rows: Rows) -> Floats:
+        membership = rows.membership
+        position = {group: g for g, group in enumerate(membership.groups)}
+        holds = membership.holds[[position[group] for group in self.groups]]
+        known = {cell.tobytes(): c for c, cell in enumerate(self.cells)}
+        own = np.array([known.get(pattern.tobytes(), -1) for pattern in holds.T])
+        uses = np.vstack([_smallest(holds, self.children) & (own < 0), own == np.arange(len(self.cells))[:, None]])
+        scores = np.zeros((len(rows), self.coefficients.shape[2]))
+        for model in np.flatnonzero(uses.any(axis=1)):
+            if len(served := np.flatnonzero(uses[model][membership.cell])):
+                X, index = rows.features.take(served).compact
+                scores[served] += (X @ self.coefficients[model, :-1] + self.coefficients[model, -1])[index]
+        chances = np.zeros((len(rows), self.n_classes))
+        chances[:, self.classes] = _chances(scores / uses.sum(axis=0)[membership.cell, None])
+        return chances
+
+    def predict_rows(self, rows: Rows) -> Array:
+        return self.proba_rows(rows).argmax(axis=1)
+
+    def _by_name(self) -> dict[object, Floats]:
+        names = [*range(len(self.groups)), *(cell.tobytes() for cell in self.cells)]
+        return dict(zip(names, self.coefficients, strict=True))
+
+
+def _pulled(sample: Sample, classes: Ints, centre: Floats, pull: float, start: Floats | None) -> Floats:
+    if not sample.group_weights[0]:
+        return centre
+    X, index = sample.features.compact
+    tallies = tally(index, sample.y, sample.weights, (X.shape[0], sample.n_classes or 0))[:, classes]
+    # The penalty spares intercepts. Rows labelled by the parents hold them too, even if a class is missing here.
+    shares = tallies.sum(axis=1, keepdims=True) / tallies.sum()
+    tallies += pull * shares * np.maximum(_chances(X @ centre[:-1] + centre[-1]), 1e-9)
+    solve = multinomial.solve if multinomial.suits(X, len(classes)) else newton.solve
+    return solve(newton.Problem(X, tallies, pull, centre), centre if start is None else start, _TOLERANCE, 100)[0]
+
+
+def _chances(scores: Floats) -> Floats:
+    chances = newton.chances(scores)
+    return np.hstack([1 - chances, chances]) if scores.shape[1] == 1 else chances
+
+
+def _children(holds: Bools) -> Ints:
+    """The pairs (parent, child) with no group between them. Of two equal groups, the earlier is the parent."""
+    cells = sparse.csr_array(holds).astype(np.int32)
+    shared, sizes = (cells @ cells.T).tocoo(), holds.sum(axis=1)
+    outer, inner = shared.coords
+    within = (shared.data == sizes[inner]) & ((sizes[outer] > sizes[inner]) | (outer < inner))
+    around = sparse.csr_array((np.ones(within.sum()), (outer[within], inner[within])), shape=shared.shape)
+    return np.column_stack((around > around @ around).nonzero())
+
+
+def _smallest(holds: Bools, children: Ints) -> Bools:
+    """Groups by cells: those that hold the cell, and have no child that does."""
+    smallest = holds.copy()
+    for parent, child in children:
+        smallest[parent] &= ~holds[child]
+    return smallest
