@@ -71,7 +71,7 @@ def form_groups(recipe: Any, table: pd.DataFrame, passed: bool, labels: Array) -
     if not isinstance(recipe, Groups):
         recipe = Groups(rules=recipe) if isinstance(recipe, Mapping) else Groups(by=recipe)
     label = _LABEL if recipe.classes else None
-    usual = dict.fromkeys(table.columns) if passed and not (recipe.bins or recipe.rules) else None
+    usual = dict.fromkeys(table.columns) if passed and not (recipe.bins or recipe.rules or recipe.search) else None
     table = table.assign(**{label: labels}) if label else table
     groups = recipe.form(table, usual, label)
     return [groups[position] for position in recipe.known_among(groups)], table

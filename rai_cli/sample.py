@@ -60,6 +60,7 @@ class Sample(Rows):
     encoder: Encoder | None = None  # what made the features from a table, if anything did
     memo: dict[object, Any] = field(default_factory=dict)
     recipe: Groups = field(default_factory=Groups, kw_only=True)  # what formed the groups, and may search for more
+    searchable: list[str] | None = field(default=None, kw_only=True)  # the columns fit for that; None: all of `source`
 
     @property
     def n_classes(self) -> int | None:

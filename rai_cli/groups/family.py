@@ -10,9 +10,10 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from rai_cli.errors import InputError, check_count
+from rai_cli.errors import InputError, check_count, unknown
 from rai_cli.groups.rules import ALL, Condition, Group, find_column, parse_rule, spell
 
+SEARCHES = ("conjunctions", "intervals", "halfspaces", "balls")
 MAX_GROUPS = 5_000
 MAX_NUMERIC_LEVELS = 60  # room for the US states; a column of ages has more
 
@@ -33,6 +34,10 @@ class Groups:
     nested : form a hierarchy instead: the first attribute, split by the second, and so on.
     classes : one group per class of the label. They cannot route a prediction.
     known : the attributes that the learner may use; the others are only scored. None: all.
+    search : also look for groups among all "conjunctions", "intervals", "halfspaces" or "balls".
+    over : the columns to search. None: the features.
+    depth : the most conditions in a conjunction.
+    max_found : the most groups that a search may add.
     """
 
     by: Sequence[str] | None = None
@@ -42,10 +47,18 @@ class Groups:
     nested: bool = False
     classes: bool = False
     known: Sequence[str] | None = None
+    search: str | None = None
+    over: Sequence[str] | None = None
+    depth: int = 3
+    max_found: int = 10
 
     def __post_init__(self) -> None:
         if not isinstance(self.bins, Mapping) or not isinstance(self.rules, Mapping):
             raise InputError("Bins and rules need names, as in groups.bins.age=[30,50] or groups.rules.old=age>65.")
+        if self.search is not None and self.search not in SEARCHES:
+            raise unknown("family to search", self.search, SEARCHES)
+        check_count("groups.depth", self.depth)
+        check_count("groups.max_found", self.max_found)
 
     def form(self, table: pd.DataFrame, usual: Attributes | None = None, label: str | None = None) -> list[Group]:
         """The groups of this table. `label` names its label column, if it has one."""
@@ -72,7 +85,11 @@ class Groups:
     def mentions(self) -> list[str]:
         """Words that may name a column, for a loader that reads only the columns it needs."""
         words = re.findall(r"[^\W\d]\w*", " ".join(map(str, self.rules.values())))
-        return list(dict.fromkeys(map(str, [*_listed(self.by or []), *self.bins, *words])))
+        return list(dict.fromkeys(map(str, [*_listed(self.by or []), *self.bins, *words, *self.searched()])))
+
+    def searched(self) -> list[str]:
+        """The columns that were named for the search."""
+        return list(dict.fromkeys(_listed(self.over or [])))
 
     def known_among(self, groups: Sequence[Group]) -> list[int]:
         """The positions of the groups that the learner may use."""

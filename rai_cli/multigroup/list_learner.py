@@ -122,13 +122,14 @@ class ListLearner(Selector, DecisionList):
             raise InputError("With epsilon=validated, folds must be 2 or more, as training losses prove nothing.")
 
     def _fit(self, sample: Sample) -> None:
-        has_choice = len(sample.membership.groups) > 1 or self.start is not None
+        has_choice = len(sample.membership.groups) > 1 or self.start is not None or sample.recipe.search
         candidates = self._candidates(sample, self._n_folds() if has_choice else 1, self.start)
         self.setting_ = self._choose(candidates, {"epsilon": self.epsilon, "step": self.step}, self._judge)
         standing = Standing(candidates.evidence, self.setting_["step"])
         bar = self._bar(standing, self.setting_["epsilon"])
         cap = self._cap(candidates.evidence)
-        self.updates_ = [update for _, update in self._updates(standing, bar, cap)]
+        self.updates_ = self._search(standing, candidates, cap)
+        self.updates_ += [update for _, update in self._updates(standing, bar, cap - len(self.updates_))]
         self.stopped_ = self._FINISHED if len(self.updates_) < cap else f"it reached the limit of {cap} updates"
         if len(self.updates_) >= cap and self.max_updates is None:
             message = f"{type(self).__name__} stopped at {cap} updates. Raise epsilon or max_updates."
@@ -137,6 +138,10 @@ class ListLearner(Selector, DecisionList):
         self.epsilon_ = np.maximum(bar.least, noise) / np.maximum(standing.sizes, 1e-300)
         self.hypothesis_names_ = candidates.names
         self.rules_ = self._rules(candidates)
+
+    def _search(self, standing: Standing, candidates: Candidates, cap: int) -> list[Update]:
+        """Updates on groups that are not listed. They join `groups_`, and their models join the candidates."""
+        return []
 
     def _updates(self, standing: Standing, bar: Bar, cap: int) -> Iterator[tuple[Pair, Update]]:
         evidence, sizes = standing.evidence, standing.sizes

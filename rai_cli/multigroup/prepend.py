@@ -1,12 +1,17 @@
 """Prepend (Tosh & Hsu 2022; Globus-Harris, Kearns & Roth 2022)."""
 
 from collections.abc import Iterator
+from itertools import islice
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rai_cli.arrays import Floats
 from rai_cli.multigroup.evidence import Standing
-from rai_cli.multigroup.list_learner import Bar, ListLearner, Pair
+from rai_cli.multigroup.list_learner import Bar, ListLearner, Pair, Update
+from rai_cli.multigroup.search import Search, searched_columns
+from rai_cli.multigroup.selector import Candidates
+from rai_cli.sample import Predictor, Sample
 
 
 class Prepend(ListLearner):
@@ -15,7 +20,11 @@ class Prepend(ListLearner):
     On the losses that it is given, every group g ends with L(f|g) ≤ L(h|g) + ε(g) for each of its candidates h.
     The published method, `epsilon=0`, gives it training losses. By default we give it cross-fitted ones, and ε(g)
     is the noise in the comparison. For the parameters, see `ListLearner`.
+
+    With `Groups(search=...)` it first looks for groups that are not listed, and accepts each on held-out rows.
     """
+
+    searches: ClassVar[bool] = True
 
     def _pairs(self, standing: Standing, bar: Bar) -> Iterator[Pair]:
         while True:
@@ -40,3 +49,31 @@ class Prepend(ListLearner):
         smallest_share = sizes[sizes > 0].min() / sizes[0]
         scale = (initial_loss * np.log(n_pairs) / 2) ** (1 / 3) * (sizes[0] / smallest_share) ** (1 / 6)
         return scale / np.sqrt(np.maximum(sizes, 1e-12))
+
+    def check(self, sample: Sample) -> None:
+        super().check(sample)
+        if sample.recipe.search:
+            searched_columns(sample, self.columns_set_aside())
+
+    def _search(self, standing: Standing, candidates: Candidates, cap: int) -> list[Update]:
+        evidence, base, epsilon = standing.evidence, self._base(), self.setting_["epsilon"]
+        sample, updates = evidence.sample, []
+        if not sample.recipe.search or len(sample) < 3:
+            return []
+
+        def fit(rows: Sample) -> Predictor:
+            if self.hypotheses is None:
+                return rows.fit(base)
+            return min(evidence.hypotheses, key=lambda each: rows.weigh(evidence.loss.of(each, rows)).sum())
+
+        search = Search(standing, searched_columns(sample, self.columns_set_aside()), fit, self.seed_)
+        accepted = search.run(self.delta, lambda sizes: self._least(0 if isinstance(epsilon, str) else epsilon, sizes))
+        for found in islice(accepted, min(cap, sample.recipe.max_found)):
+            if found.group not in self.groups_:
+                self.groups_ += (found.group,)
+            hypothesis = candidates.admit(found.hypothesis, found.group.name)
+            updates.append(Update(self.groups_.index(found.group), hypothesis, found.gap, found.gain))
+        return updates
+
+    def trace(self) -> dict[str, Any]:
+        return super().trace() | {"found": [group.name for group in self.groups_[len(self.epsilon_) :]]}

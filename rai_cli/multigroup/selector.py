@@ -31,6 +31,14 @@ class Candidates:
     origins: list[str]  # such as "the model fitted on A2"
     validation: Evidence | None = None
 
+    def admit(self, hypothesis: Predictor, group: str) -> int:
+        """The position of a hypothesis that a search chose for a group. The listed groups are not offered it."""
+        if hypothesis not in self.hypotheses:
+            self.hypotheses.append(hypothesis)
+            self.names.append(group)
+            self.origins.append("the model fitted on this group")
+        return self.hypotheses.index(hypothesis)
+
 
 @dataclass(eq=False, repr=False)
 class Selector(Learner):
@@ -49,6 +57,7 @@ class Selector(Learner):
     """
 
     routes_by_group: ClassVar[bool] = True
+    searches: ClassVar[bool] = False  # it can look for groups that are not listed
     _NEVER_CLONED: ClassVar[tuple[str, ...]] = ("hypotheses",)
 
     estimator: Any = None
@@ -76,6 +85,11 @@ class Selector(Learner):
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
+        if sample.recipe.search and not self.searches:
+            raise InputError(
+                f"{type(self).__name__} needs its groups listed, so it cannot search {sample.recipe.search}. "
+                "Use prepend, group_prepend or shaky_prepend."
+            )
         if self.tune not in ("total", "worst"):
             raise unknown("criterion (tune)", self.tune, ("total", "worst"))
         if not isinstance(self.pooled, bool | np.bool_):
@@ -132,11 +146,12 @@ class Selector(Learner):
             final = [*fit_groups(parts.get("hypotheses", training), self._base())]
             crosses = folds > 1 and "hypotheses" not in parts
             judged = [*(cross_fit_groups(training, self._base(), folds, self.seed_) if crosses else final)]
-            names = sample.membership.names
+            names = list(sample.membership.names)
             origins = [f"the model fitted on {name}" for name in names]
         else:
             named = self.hypotheses if isinstance(self.hypotheses, Mapping) else dict(enumerate(self.hypotheses))
-            judged = final = [as_predictor(model, training) for model in named.values()]
+            final = [as_predictor(model, training) for model in named.values()]
+            judged = list(final)
             names = [str(model if isinstance(model, str) else name) for name, model in named.items()]
             origins = [f"the hypothesis {name}" for name in names]
         n_own = len(final) if self.hypotheses is None and not self.pooled else 0
@@ -147,7 +162,7 @@ class Selector(Learner):
         if start is None and self.hypotheses is not None:
             evidence.initial = int(evidence.totals[0].argmin())
         held_out = parts.get("validation")
-        validation = Evidence(held_out, evidence.loss, final, n_own, evidence.initial) if held_out else None
+        validation = Evidence(held_out, evidence.loss, list(final), n_own, evidence.initial) if held_out else None
         return Candidates(evidence, final, names, origins, validation)
 
     def _choose(self, candidates: Candidates, grid: dict[str, Any], judge: Callable[..., Floats]) -> dict[str, Any]:

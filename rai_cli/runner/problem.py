@@ -56,8 +56,9 @@ class Problem:
             matrix = encoder.transform(self.distinct)
         weights = check_weights(dataset.table[dataset.weight] if dataset.weight else None, len(self.y))
         source = dataset.table.drop(columns=dataset.label)  # so that no search for groups can see the label
+        features = [] if encoder is None else encoder.columns  # other columns may give away the label
         rows = Features(matrix, self.index), self.membership, source, np.arange(len(self.y))
-        everyone = Sample(*rows, self.y, self.classes, weights, encoder, recipe=self.recipe)
+        everyone = Sample(*rows, self.y, self.classes, weights, encoder, recipe=self.recipe, searchable=features)
         return everyone.take(train), everyone.take(test)
 
     def split_id(self, seed: int) -> str:

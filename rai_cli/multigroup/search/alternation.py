@@ -1,0 +1,144 @@
+"""The search for a pair: fit a hypothesis to a group, fit a group to the hypothesis, and repeat.
+
+It finds a local optimum, so it certifies nothing about the groups that it did not try.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from rai_cli.arrays import Bools, Floats, Ints
+from rai_cli.errors import InputError
+from rai_cli.groups import Group
+from rai_cli.groups.rules import find_column, other_columns
+from rai_cli.multigroup.evidence import Standing
+from rai_cli.multigroup.fits import CrossFitted
+from rai_cli.multigroup.search.conjunctions import Conjunctions
+from rai_cli.multigroup.search.geometry import Balls, Halfspaces
+from rai_cli.multigroup.search.intervals import Intervals
+from rai_cli.multigroup.search.oracle import Oracle, is_numeric
+from rai_cli.sample import Predictor, Sample
+
+_MOST_ROWS = 60_000  # that propose; all of the others may then judge
+_MOST_TURNS = 6
+_RANDOM_STARTS = 2
+
+
+@dataclass
+class Found:
+    group: Group
+    hypothesis: Predictor
+    gap: float  # on the held-out rows
+    gain: float
+
+
+def searched_columns(sample: Sample, aside: Sequence[str]) -> list[str]:
+    recipe, table = sample.recipe, sample.source
+    usable: Callable[[pd.Series], bool] = is_numeric
+    if recipe.search == "conjunctions":
+        usable = lambda values: values.dtype.kind not in "mM"  # noqa: E731
+    named = [find_column(name, table.columns, "column to search") for name in recipe.searched()]
+    if unsuited := [name for name in named if not usable(table[name])]:
+        raise InputError(f"{recipe.search} cannot be formed on {unsuited[0]!r}, which does not hold numbers.")
+    offered = table.columns if sample.searchable is None else sample.searchable
+    columns = named or [name for name in other_columns(offered, aside) if usable(table[name])]
+    if not columns:
+        raise InputError(f"There is no column to form {recipe.search} on. Name some with groups.over=[...].")
+    return columns
+
+
+class Search:
+    """Two thirds of the rows propose a pair, and it is accepted if it saves more than noise on the other third."""
+
+    def __init__(self, standing: Standing, columns: list[str], fit: Callable[[Sample], Predictor], seed: int) -> None:
+        self.standing, self.fit, self.rng = standing, fit, np.random.default_rng(seed)
+        self.sample, self.loss = standing.evidence.sample, standing.evidence.loss
+        self.fold = self.sample.folds(3, seed)
+        self.rows = np.sort(self.rng.permutation(np.flatnonzero(self.fold < 2))[:_MOST_ROWS])
+        self.proposers = self.sample.take(self.rows)
+        self.table = self.proposers.table[columns]
+        self.halves = [np.flatnonzero(self.fold[self.rows] == half) for half in (0, 1)]
+        self.half_samples = [self.proposers.take(half) for half in self.halves]
+        recipe = self.sample.recipe
+        oracles: dict[str | None, Callable[[], Oracle]] = {
+            "conjunctions": lambda: Conjunctions(self.table, recipe.depth),
+            "intervals": lambda: Intervals(self.table),
+            "halfspaces": lambda: Halfspaces(self.table),
+            "balls": lambda: Balls(self.table, seed),
+        }
+        self.oracle = oracles[recipe.search]()
+
+    def run(self, delta: float, least: Callable[[Floats], Floats]) -> Iterator[Found]:
+        """Apply and yield accepted pairs, up to the first rejected. `least` is the threshold, given [n, n_g]."""
+        sample, standing = self.sample, self.standing
+        z = -ndtri(delta / 2 / sample.recipe.max_found)
+        weights = sample.weigh(np.ones(len(sample)))
+        is_judge = np.ones(len(sample), dtype=bool)
+        is_judge[self.rows] = False
+        while group := self._propose():
+            inside = group.mask(sample.table) & (weights > 0)
+            judges, proposers = np.flatnonzero(inside & is_judge), np.flatnonzero(inside & ~is_judge)
+            losses = self.loss.of(self.fit(sample.take(proposers)), sample.take(judges))
+            saved = float(weights[judges] @ (standing.losses[judges] - losses))
+            sizes = np.array([weights[is_judge].sum(), weights[judges].sum()])
+            if saved <= max(z * standing.noise(judges, losses), least(sizes)[1]):
+                return
+            rows = np.flatnonzero(inside)
+            twin = self._cross_fit(rows)
+            standing.move(rows, self.loss.of(twin, sample.take(rows)), twin)
+            yield Found(group, self.fit(sample.take(rows)), saved / sizes[1], saved / sizes[0])
+
+    def _propose(self) -> Group | None:
+        """The group of the largest gain: the gap would favour groups of one row."""
+        current = self.standing.losses[self.rows]
+        starts = [self._turn(current, self._savings(current, inside)) for inside in self._starts(current)]
+        gain, group, savings = max(starts, key=lambda start: start[0])
+        for _ in range(_MOST_TURNS):
+            turned = self._turn(current, savings)
+            improved = turned[0] > 1.01 * gain
+            gain, group, savings = turned if turned[0] > gain else (gain, group, savings)
+            if not improved:
+                break
+        return group if gain > 0 else None
+
+    def _turn(self, current: Floats, savings: Floats | None) -> tuple[float, Group | None, Floats | None]:
+        """The best group for a hypothesis, with the gain and the savings of the hypothesis refitted to it."""
+        group = None if savings is None else self._best_group(savings)
+        if group is None or (savings := self._savings(current, inside := group.mask(self.table))) is None:
+            return -np.inf, None, None
+        return savings[inside].sum(), group, savings
+
+    def _starts(self, current: Floats) -> Iterator[Bools]:
+        """Everyone, where the loss is high, where it is high on either side of the label's mean, and chance."""
+        yield np.ones(len(current), dtype=bool)
+        rows = self.proposers
+        upper = rows.y > rows.y.mean()
+        for losses in current, current * upper, current * ~upper:
+            if group := self._best_group(rows.weigh(losses - 2 * losses.mean())):
+                yield group.mask(self.table)
+        for name in self.rng.choice(list(self.table), _RANDOM_STARTS):
+            column = self.table[name]
+            value = column.iloc[self.rng.integers(len(column))]
+            yield (column >= value if is_numeric(column) else column == value).to_numpy(dtype=bool, na_value=False)
+
+    def _best_group(self, values: Floats) -> Group | None:
+        conditions = self.oracle.best(values) if values.max() > 0 else ()
+        return Group(" & ".join(map(str, conditions)), conditions) if conditions else None
+
+    def _savings(self, current: Floats, inside: Bools) -> Floats | None:
+        """What a hypothesis fitted inside would save on each row. Each half of the rows is predicted from the other."""
+        inside = self.proposers.weigh(inside) > 0
+        losses = np.empty(len(current))
+        for own, other, half in zip(self.halves, self.halves[::-1], self.half_samples, strict=True):
+            if not inside[other].any():
+                return None
+            losses[own] = self.loss.of(self.fit(self.proposers.take(other[inside[other]])), half)
+        return self.proposers.weigh(current - losses)
+
+    def _cross_fit(self, rows: Ints) -> CrossFitted:
+        fold = np.zeros(len(self.sample.source), dtype=np.intp)
+        fold[self.sample.positions] = self.fold
+        return CrossFitted([self.fit(self.sample.take(rows[self.fold[rows] != k])) for k in range(3)], fold)
