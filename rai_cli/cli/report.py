@@ -7,6 +7,7 @@ from pathlib import Path
 from rai_cli.cli.command import Arguments, command
 from rai_cli.errors import InputError
 
+_SIGNATURE = b'<meta name="generator" content="rai">'
 _EXAMPLES = """\
 examples:
   rai-report results/loans
@@ -24,7 +25,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="the `out` of a run")
     parser.add_argument(
-        "-o", "--out", type=Path, help="a folder, or a name ending in .html. Default: DIR, or for several a new folder"
+        "-o",
+        "--out",
+        type=Path,
+        help="a folder, or NAME.html for the page alone. Default: DIR, or for several a new one",
     )
     parser.add_argument("--baseline", metavar="RUN", help="the run that the others are compared with. Default: erm")
     return parser
@@ -42,16 +46,29 @@ def main(arguments: Arguments) -> int:
     from rai_cli.stored.results import Results
 
     results = [Results.open(folder) for folder in folders]
-    written = write_report(results, _page(options.out, folders), options.baseline)
+    out = _destination(options.out, folders)
+    if out.suffix.lower() == ".html":
+        written = write_report(results, out, options.baseline, every_format=False)
+    else:
+        written = write_report(results, out / "report.html", options.baseline)
     print(*written, sep="\n")
     return 0
 
 
-def _page(out: Path | None, folders: list[Path]) -> Path:
+def _destination(out: Path | None, folders: list[Path]) -> Path:
+    """Refuses a place where a user's own paper or another run's report could be overwritten."""
     if out is None:
-        out = folders[0] if len(folders) == 1 else Path("results", f"report_{datetime.now():%Y-%m-%d_%H-%M-%S-%f}")
-    if out.suffix.lower() == ".html":
-        return out.expanduser()
-    if out.is_file():
+        return folders[0] if len(folders) == 1 else Path("results", f"report_{datetime.now():%Y-%m-%d_%H-%M-%S-%f}")
+    out = out.expanduser()
+    is_page = out.suffix.lower() == ".html"
+    if out.is_file() and not is_page:
         raise InputError(f"{out} is a file. Name a folder, or a page that ends in .html.")
-    return out.expanduser() / "report.html"
+    if (out / "manifest.json").exists():
+        if [out.resolve()] != [folder.resolve() for folder in folders]:
+            raise InputError(f"{out} holds a run, with a report of its own. Choose another --out.")
+        return out
+    page = out if is_page else out / "report.html"
+    present = [path for path in (page, out / "report.md", out / "report.tex", out / "tables") if path.exists()]
+    if present and not (page.is_file() and _SIGNATURE in page.read_bytes()):
+        raise InputError(f"{present[0]} is not from an earlier report, and would be overwritten. Choose another --out.")
+    return out

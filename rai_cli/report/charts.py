@@ -164,7 +164,7 @@ def _whisker(axis: _Axis, low: float, high: float, at: float, style: int) -> lis
 
 def _worth_showing(points: Floats) -> Floats:
     """The values and their limits. A tiny group's interval runs off the chart, so as not to squeeze the others."""
-    _, values, low, high = points.T
+    _, values, low, high = points[np.isfinite(points[:, 1])].T
     margins = np.minimum(values - low, high - values)
     margins = margins[np.isfinite(margins) & (margins > 0)]
     reach = 3 * np.median(margins) if len(margins) else 0

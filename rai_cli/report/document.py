@@ -85,13 +85,14 @@ class Unit:
     name: str
     factor: float = 1
     digits: int = 4
+    significant: bool = False  # three significant digits instead, for figures of many sizes
 
     def figure(self, value: float, sign: str = "") -> str:
         value *= self.factor
         if not isfinite(value):
             return "" if isnan(value) else "∞" if value > 0 else "−∞"
-        is_plain = abs(value) < 1e5 and (self.factor != 1 or value == 0 or abs(value) >= 10.0 ** (2 - self.digits) / 10)
-        return format(value, f"{sign}z.{self.digits}f" if is_plain else f"{sign}.3g").replace("-", "−")
+        style = ".3g" if self.significant or abs(value) >= 1e7 else f",.{self.digits}f"
+        return format(value, f"{sign}z{style}").replace("-", "−")
 
     def interval(self, low: float, high: float, sign: str = "") -> str:
         return "" if isnan(low) else f"{self.figure(low, sign)} to {self.figure(high, sign)}"

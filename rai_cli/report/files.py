@@ -37,22 +37,19 @@ def write_report(
 ) -> list[Path]:
     """Write the page, and beside it the same as Markdown and LaTeX and the differences as CSV."""
     studies = compare(gather(folders), baseline)
-    experiment, opening = folders[0].manifest["experiment"], []
-    if len(folders) == 1 and experiment.get("tables"):
+    written, opening = [page], []
+    experiment = folders[0].manifest["experiment"] if len(folders) == 1 else {}
+    if experiment.get("tables") and (every_format or page.parent == folders[0].folder):
         from rai_cli.report.experiments.files import write_experiment  # late: it imports matplotlib
 
-        opening = write_experiment(experiment, list(studies), page.parent / "tables")
+        written.append(page.with_name("tables"))
+        opening = write_experiment(experiment, list(studies), written[-1])
     write_text(page, to_html(build_report(folders, studies, opening)))
-    if not every_format:
-        return [page]
-    differences = page.with_suffix(".differences.csv")
-    write_csv(differences, differences_frame(studies))
-    return [
-        page,
-        *write_as_text(build_report(folders, studies), page),
-        differences,
-        *[page.parent / "tables"] * bool(opening),
-    ]
+    if every_format:
+        written += write_as_text(build_report(folders, studies), page)
+        written.append(page.with_suffix(".differences.csv"))
+        write_csv(written[-1], differences_frame(studies))
+    return written
 
 
 def write_as_text(document: Document, path: Path) -> list[Path]:

@@ -11,10 +11,11 @@ import numpy as np
 from rai_cli.arrays import Array, Floats
 from rai_cli.errors import unknown
 from rai_cli.evaluation.comparison import WORST, Difference, PairedRows, from_interval, over_seeds
-from rai_cli.losses import LOSSES
 from rai_cli.report.runs import Run, Study
 from rai_cli.stored.records import Record
 from rai_cli.stored.results import record_path
+
+_BOUNDED = ("zero_one", "brier")  # `losses` knows this too, but would import scikit-learn
 
 
 @dataclass
@@ -86,7 +87,7 @@ def _pair(run: Run, baseline: Run, load: Callable[[Path], dict[str, Array]]) -> 
         ours = {} if is_exact else load(record_path(run.results.folder, job["id"]))
         if ours and (theirs := load(record_path(baseline.results.folder, other["id"]))):
             holds = np.unpackbits(ours["holds"], axis=1).view(bool)
-            bounded = LOSSES[details["loss"]].for_classes
+            bounded = details["loss"] in _BOUNDED
             rows = PairedRows(
                 ours["losses"], theirs["losses"], names, ours["cell"], holds, ours.get("weights"), bounded
             )

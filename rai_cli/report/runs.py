@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import floor, log10
 from typing import Any
 
 import numpy as np
@@ -72,9 +73,12 @@ class Study:
     loss: str
     runs: list[Run]
 
-    @property
+    @cached_property
     def unit(self) -> Unit:
-        return PERCENT if self.loss == "zero_one" else Unit(f"{self.loss} loss")
+        if self.loss == "zero_one":
+            return PERCENT
+        least = min(run.overview["error"] for run in self.runs) or 1
+        return Unit(f"{self.loss} loss", digits=max(0, 3 - floor(log10(least))), significant=least < 1e-4)
 
     @cached_property
     def groups(self) -> list[str]:

@@ -55,7 +55,7 @@ def curves_blocks(layout: Layout, panels: Mapping[str, Study], entries: Sequence
     x_unit = Unit(layout.x_title or layout.x, digits=0 if log else 2)
     blocks: list[Block] = []
     for (title, name), curves in _curves(layout, entries).items():
-        unit = Unit(name.lower(), digits=4) if log else layout.unit(panels[title])
+        unit = Unit(name.lower(), significant=True) if log else layout.unit(panels[title])
         y_unit = unit if log else replace(unit, name=name[0].lower() + name[1:] + ", %" * (unit.factor == 100))
         series = [curve.series() for curve in curves]
         drawing = xy_chart(series + list(_references(curves) if log else []), x_unit, y_unit, log)
@@ -71,7 +71,7 @@ def curves_blocks(layout: Layout, panels: Mapping[str, Study], entries: Sequence
         caption = f"The {y_unit.name} by {x_unit.name}, with 95% intervals. Seeds: {seeds}."
         if log:
             caption += " A slope is of log mean against log size. Its interval is for the seeds, not for any bend."
-        table = Table(header + [f"{x:,.9g}" for x in xs], rows, caption)
+        table = Table(header + [f"{x:,.15g}" for x in xs], rows, caption)
         blocks += [Heading(f"{title}: {name[0].lower()}{name[1:]}", 4), Figure(drawing), table]
     return blocks
 
@@ -91,10 +91,10 @@ def slopes_frame(layout: Layout, entries: Sequence[Entry]) -> pd.DataFrame:
 
 
 def _curves(layout: Layout, entries: Sequence[Entry]) -> dict[tuple[str, str], list[Curve]]:
-    """By panel and measure. A run in which the setting is not swept has no place on the axis."""
+    """By panel and measure."""
     points: dict[tuple[str, str], dict[str, dict[float, Entry]]] = defaultdict(lambda: defaultdict(dict))
     for entry in entries:
-        if isinstance(x := entry.run.labels.get(layout.x), int | float):
+        if (x := layout.x_of(entry.run)) is not None:
             points[entry.panel, entry.measure][entry.run.title][x] = entry
     return {
         key: [Curve(title, dict(sorted(own.items()))) for title, own in by_run.items()]

@@ -61,7 +61,7 @@ def write_experiment(experiment: dict[str, Any], studies: list[Study], folder: P
 def _table(layout: Layout, panels: Panels, published: list[Published], folder: Path) -> list[Block]:
     if not (entries := measure(layout, panels, published)):
         return []
-    write_csv(folder / f"{layout.name}.csv", as_frame(entries, layout.x))
+    write_csv(folder / f"{layout.name}.csv", as_frame(layout, entries))
     if layout.kind == "slopes":
         write_csv(folder / f"{layout.name}.slopes.csv", slopes_frame(layout, entries))
     return _TABLES[layout.kind](layout, panels, entries)

@@ -24,6 +24,7 @@ class Layout:
     kind: str = "runs"
     title: str = ""
     data: str = "*"  # a pattern for the names of the data sets that it shows
+    where: dict[str, Any] = field(default_factory=dict)  # settings that its runs must have
     runs: list[str] | None = None  # the rows that it shows. None: all
     by: list[str] = field(default_factory=list)  # swept settings that get a panel for each value, as data sets do
     measures: dict[str, list[str]] = field(
@@ -43,18 +44,27 @@ class Layout:
     def unit(self, study: Study) -> Unit:
         return study.unit if self.digits is None else replace(study.unit, digits=self.digits)
 
+    def x_of(self, run: Run) -> float | None:
+        """A run that does not sweep `x` gives its value in its name, as in "Prepend / 1000"."""
+        try:
+            return float(run.labels.get(self.x, str(run.labels.get("name")).partition(_PART)[2]))
+        except ValueError:
+            return None
+
     def panels(self, studies: list[Study], titles: dict[str, str]) -> dict[str, Study]:
-        """By title. `titles` maps patterns for the plain ones to better ones."""
-        panels = {}
+        """By title. `titles` has better words for a data set's name, and for a setting such as algo.tune=worst."""
+        panels: dict[str, Study] = {}
         for study in (study for study in studies if fnmatchcase(study.dataset, self.data)):
             parts = defaultdict(list)
             for run in study.runs:
-                if self.runs is None or row_name(run) in self.runs:
-                    settings = [f"{key}={run.labels[key]}" for key in self.by if key in run.labels]
-                    parts[", ".join([study.dataset, *settings])].append(run)
-            for plain, runs in parts.items():
-                title = next((title for pattern, title in titles.items() if fnmatchcase(plain, pattern)), plain)
-                panels[plain if title in panels else title] = Study(study.dataset, study.loss, self._titled(runs))
+                if (self.runs is None or row_name(run) in self.runs) and has_settings(run, self.where):
+                    parts[study.dataset, *(f"{key}={run.labels[key]}" for key in self.by if key in run.labels)].append(
+                        run
+                    )
+            for words, runs in parts.items():
+                title = ", ".join(str(titles.get(word, word)) for word in words)
+                title += f", {study.loss} loss" * (title in panels)
+                panels[title] = Study(study.dataset, study.loss, self._titled(runs))
         return panels
 
     def _titled(self, runs: list[Run]) -> list[Run]:
@@ -65,6 +75,10 @@ class Layout:
 
 def row_name(run: Run) -> str:
     return str(run.labels.get("name") or run.labels["algo"]).partition(_PART)[0]
+
+
+def has_settings(run: Run, settings: dict[str, Any]) -> bool:
+    return all(run.labels.get(key) == value for key, value in settings.items())
 
 
 def read_entries(kind: type[Described], experiment: dict[str, Any], key: str) -> list[Described]:

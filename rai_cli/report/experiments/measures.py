@@ -62,10 +62,10 @@ def measure(layout: Layout, panels: Mapping[str, Study], published: Sequence[Pub
     return entries
 
 
-def as_frame(entries: Sequence[Entry], x: str = "") -> pd.DataFrame:
+def as_frame(layout: Layout, entries: Sequence[Entry]) -> pd.DataFrame:
     rows = [
         {"panel": e.panel, "dataset": e.run.labels["dataset"], "run": e.run.title}
-        | ({x: e.run.labels.get(x)} if x else {})
+        | ({layout.x: layout.x_of(e.run)} if layout.x else {})
         | {"measure": e.measure, "seeds": len(e.by_seed), "n": e.n, "value": e.value, "low": e.low, "high": e.high}
         | {"published": e.published, "baseline": e.baseline.title if e.baseline else ""}
         | dict(zip(("difference", "difference_low", "difference_high", "verdict"), _change(e), strict=True))

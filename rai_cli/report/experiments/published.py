@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from rai_cli.report.experiments.layout import row_name
+from rai_cli.report.experiments.layout import has_settings, row_name
 from rai_cli.report.runs import Run
 
 # Any other option of the data, the groups or the loss that a user types makes it another problem.
@@ -36,6 +36,6 @@ class Published:
         return (
             fnmatchcase(run.labels["dataset"], self.data)
             and (self.rows is None or rows == {self.rows})
-            and all(run.labels.get(key) == value for key, value in self.where.items())
+            and has_settings(run, self.where)
             and not any(map(_CHANGES_THE_PROBLEM.match, manifest["arguments"]))
         )

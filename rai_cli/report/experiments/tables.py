@@ -37,7 +37,7 @@ def runs_tables(layout: Layout, panels: Mapping[str, Study], entries: Sequence[E
         rows: list[list[Cell | str]] = [
             [run.title, *(cells[place] for _, cells in columns)] for place, run in enumerate(panel.runs)
         ]
-        caption = _caption(layout, unit, panel, own, "A change is")
+        caption = _caption(layout, {title: panel}, own, "A change is the figure")
         blocks += [Heading(title, 4), Table(["Run", *(name for name, _ in columns)], rows, caption)]
     return blocks
 
@@ -58,9 +58,12 @@ def compact_table(layout: Layout, panels: Mapping[str, Study], entries: Sequence
         [run, *(cell(found.get((run, *column))) for column in columns)]
         for run in dict.fromkeys(entry.run.title for entry in entries)
     ]
-    header: list[Cell | str] = ["Run", *(Cell(panel, name.lower()) for panel, name in columns)]
-    unit = layout.unit(next(iter(panels.values())))
-    return [Table(header, rows, _caption(layout, unit, None, entries, "A mark is for the figure"))]
+    start = next(iter(panels)).split(", ")
+    starts = ("".join(f"{word}, " for word in start[:count]) for count in reversed(range(len(start))))
+    shared = next(each for each in starts if all(title.startswith(each) for title in panels))  # such as the data
+    header: list[Cell | str] = ["Run", *(Cell(panel.removeprefix(shared), name.lower()) for panel, name in columns)]
+    table = Table(header, rows, _caption(layout, panels, entries, "A mark is for the figure"))
+    return [Heading(shared.removesuffix(", "), 4), table] if shared else [table]
 
 
 def groups_tables(layout: Layout, panels: Mapping[str, Study], entries: Sequence[Entry]) -> list[Block]:
@@ -77,7 +80,7 @@ def groups_tables(layout: Layout, panels: Mapping[str, Study], entries: Sequence
             if any(entry and entry.source for entry in column):
                 header.append(Cell(run.title, "published"))
                 columns.append([Cell(unit.figure(entry.published)) if entry else _BLANK for entry in column])
-        caption = _caption(layout, unit, panel, own, "A mark is for the figure")
+        caption = _caption(layout, {title: panel}, own, "A mark is for the figure")
         blocks += [Heading(title, 4), group_table(panel, panel.groups, header, columns, caption)]
     return blocks
 
@@ -87,10 +90,10 @@ def _marked(entry: Entry, unit: Unit) -> Cell:
     return marked(cell, entry.change) if entry.change else cell
 
 
-def _caption(layout: Layout, unit: Unit, panel: Study | None, entries: Sequence[Entry], subject: str) -> str:
-    sentences = [f"Test {unit.name}, with 95% intervals. Seeds: {_listed(entry.run.seeds for entry in entries)}."]
-    if panel:
-        sentences.append(f"Test rows: {panel.sizes['ALL']}.")
+def _caption(layout: Layout, panels: Mapping[str, Study], entries: Sequence[Entry], subject: str) -> str:
+    units = _listed(panel.unit.name for panel in panels.values())
+    seeds, rows = _listed(entry.run.seeds for entry in entries), _listed(p.sizes["ALL"] for p in panels.values())
+    sentences = [f"Test {units}, with 95% intervals. Seeds: {seeds}. Test rows: {rows}."]
     if layout.least_rows:
         sentences.append(f"The worst is among groups with {layout.least_rows:,} test rows or more.")
     if baselines := _listed(entry.baseline.title for entry in entries if entry.baseline):
