@@ -8,6 +8,7 @@ import folktables
 import pandas as pd
 
 from rai_cli.datasets import census
+from rai_cli.datasets.columns import Column, Inputs
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.datasets.delimited import require
 from rai_cli.datasets.folders import existing, sha256
@@ -99,6 +100,7 @@ def load(
         test_size=test_size,
         files=files,
         rows_read=len(people),
+        inputs=Inputs(tuple(Column(name, "number", blank=0) for name in problem.features)),
         notes=[
             f"The Census Bureau changed the codes of {column} in {year}, so they differ between the pooled years."
             for column, year in _RECODED_IN.items()

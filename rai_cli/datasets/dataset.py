@@ -1,6 +1,6 @@
 """What a loader returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
 
@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from rai_cli.arrays import Floats, Ints
+from rai_cli.datasets.columns import Column, Inputs
 from rai_cli.errors import InputError
 from rai_cli.groups.family import Attributes
 
@@ -29,6 +30,7 @@ class Dataset:
     rows_read: int | None = None  # before filters
     notes: list[str] = field(default_factory=list)  # what the user should be told
     test_is_population: bool = False  # the weighted test rows are the distribution itself, not a sample of it
+    inputs: Inputs = field(default_factory=Inputs)  # how the rows were read, so that new ones are read alike
 
     def __post_init__(self) -> None:
         self.rows_read = self.rows_read or len(self.table)
@@ -45,6 +47,13 @@ class Dataset:
     def fingerprint(self) -> str:
         """Changes whenever the data does."""
         return joblib.hash(list(self.files.values()) or (self.table, self.features, self.test_rows))
+
+    @cached_property
+    def model_inputs(self) -> Inputs:
+        """`inputs`, with the columns that the loader did not describe taken to be as they are in the table."""
+        described = {self.label, self.weight, *(column.name for column in self.inputs.columns)}
+        others = (Column.like(values) for name, values in self.table.items() if name not in described)
+        return replace(self.inputs, columns=(*self.inputs.columns, *others))
 
     def split(self, seed: int) -> tuple[Ints, Ints]:
         """Training and test rows: scikit-learn's split over the rows in file order, unless a test set is fixed."""

@@ -2,25 +2,44 @@
 
 import csv
 import io
+import lzma
 import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from rai_cli.datasets.header import ROWS_TO_SAMPLE, column_names, find_header, name_key
+from rai_cli.datasets.spelling import commonest_spellings, matches, tidy_words
 from rai_cli.errors import InputError
 
 _SEPARATORS = ",;\t|"
-_LINES_TO_SAMPLE = 60
-_BLANKS = [*(" " * width for width in range(10)), "NA", "N/A", "NaN", "nan", "NULL", "null", "#N/A"]
+_LONGEST_LINE = 1 << 20
+_BLANKS = [*(" " * width for width in range(10)), "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_IN_ARCHIVES = (".csv", ".tsv", ".parquet", ".xlsx")
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file, or one file in an archive."""
+
+    name: str  # without the suffix of its compression
+    open: Callable[[], IO[bytes]]
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.name).suffix.lower()
 
 
 @dataclass(frozen=True)
@@ -28,6 +47,8 @@ class Layout:
     separator: str
     skip: int  # lines above the first row of data
     names: list[str]
+    padded: bool = False  # a space stands between a separator and a quote
+    encoding: str = "utf-8"
 
 
 def read_columns(path: Path, wanted: Collection[str], names: Sequence[str] | None = None) -> pd.DataFrame:
@@ -35,16 +56,13 @@ def read_columns(path: Path, wanted: Collection[str], names: Sequence[str] | Non
 
     The file may be compressed, or a zip of such files. `names` are the columns of a file without a header.
     """
-    spelling = {name.casefold(): name for name in wanted}
     parts = []
-    with _reading(path):
-        for reopen in _members(path):
-            with reopen() as file:
-                layout = _layout(file, spelling, names)
-            found = {name: spelling[name.casefold()] for name in layout.names if name.casefold() in spelling}
-            if found:
-                with reopen() as file:
-                    parts.append(_parse(file, layout, list(found)).rename(columns=found))
+    with reading(path):
+        for member in members(path):
+            layout = find_layout(member, wanted, names)
+            present = {name_key(name): name for name in reversed(layout.names)}
+            if found := {present[name_key(name)]: name for name in wanted if name_key(name) in present}:
+                parts.append(_inferred(member, layout, list(found)).rename(columns=found))
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
@@ -57,85 +75,167 @@ def require(table: pd.DataFrame, columns: Sequence[str], path: Path, kind: str, 
 
 
 def numbers(values: pd.Series, path: Path) -> pd.Series:
-    """A column that must hold numbers or blanks."""
-    if pd.api.types.is_numeric_dtype(values):
-        return values
-    converted = pd.to_numeric(values, errors="coerce")
-    if (wrong := converted.isna() & values.notna()).any():
+    """A column that must hold whole numbers or blanks, as those of the public data sets do. So 9.610 is refused."""
+    converted = values if pd.api.types.is_numeric_dtype(values) else pd.to_numeric(values, errors="coerce")
+    if converted.dtype.kind in "iub":
+        return converted
+    if (wrong := values.notna() & ((converted != converted.round()) | np.isinf(converted))).any():
         raise InputError(
-            f"{path}: the column {values.name} should hold plain numbers, "
-            f"but data row {wrong.to_numpy().argmax() + 1} has {values[wrong].iloc[0]!r}."
+            f"{path}: the column {values.name} should hold plain numbers, whole and without marks, "
+            f"but data row {wrong.to_numpy().argmax() + 1} has {str(values[wrong].iloc[0])!r}."
         )
     return converted
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path, advice: str = "") -> Iterator[None]:
+    """Turns what goes wrong in reading a file into a message. `advice` is another way to deal with its encoding."""
     try:
         yield
     except (UnicodeError, csv.Error):
-        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except (pa.ArrowException, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'{advice}.") from None
+    except _BadRow as error:
+        raise InputError(f"{path}: {error}") from None
+    except (pa.ArrowException, OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
         cause = str(error).split("\n")[0][:160]
         raise InputError(f"Cannot read {path} ({cause}). If it is truncated or damaged, get it again.") from None
 
 
-def _members(path: Path) -> Iterator[Callable[[], IO[bytes]]]:
-    if path.suffix.lower() != ".zip":
-        yield lambda: pa.input_stream(path)
-        return
-    with zipfile.ZipFile(path) as archive:
-        for name in sorted(archive.namelist()):
-            if name.lower().endswith(".csv") and not name.startswith("__MACOSX"):
-                yield lambda name=name: archive.open(name)  # type: ignore[misc]
+def members(path: Path) -> Iterator[Member]:
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            names = sorted(name for name in archive.namelist() if not name.startswith("__MACOSX") and name[-1] != "/")
+            for name in [name for name in names if name.lower().endswith(_IN_ARCHIVES)] or names:
+                if archive.getinfo(name).flag_bits & 1:
+                    raise InputError(f"{path} needs a password. Unpack it first.")
+                yield Member(name, partial(archive.open, name))
+    elif suffix == ".xz":
+        yield Member(path.stem, lambda: lzma.open(path))  # noqa: SIM115
+    else:
+        compression = _COMPRESSIONS.get(suffix)
+        yield Member(path.stem if compression else path.name, lambda: pa.input_stream(path, compression))
 
 
-def _layout(file: IO[bytes], expected: Collection[str], names: Sequence[str] | None) -> Layout:
+def find_layout(
+    member: Member, expected: Collection[str], names: Sequence[str] | None = None, encoding: str | None = None
+) -> Layout:
     """The separator and line that give the most expected names or, without a header, the expected width."""
-    lines = list(islice(io.TextIOWrapper(file, encoding="utf-8-sig"), _LINES_TO_SAMPLE))
-    rows = [(s, i, next(csv.reader([line], delimiter=s))) for s in _SEPARATORS for i, line in enumerate(lines)]
+    with member.open() as file:
+        text = io.TextIOWrapper(file, encoding=encoding or "utf-8-sig")
+        lines = [line for _ in range(ROWS_TO_SAMPLE) if (line := text.readline(_LONGEST_LINE))]
+    splits = {separator: _split(lines, separator) for separator in _SEPARATORS}
+    headers = {separator: find_header(rows, expected) for separator, (rows, _) in splits.items()}
 
-    def named(row: list[str]) -> int:
-        return sum(cell.strip().casefold() in expected for cell in row)
+    def layout(separator: str, skip: int, cells: Sequence[str]) -> Layout:
+        padded = any(f'{separator} "' in line for line in lines)
+        return Layout(separator, skip, column_names(cells), padded, encoding or "utf-8")
 
-    separator, line, row = max(rows, key=lambda found: named(found[2]), default=(",", 0, []))
-    if names is None or named(row) > len(names) / 2:
-        return Layout(separator, line + 1, _unique([cell.strip() for cell in row]))
-    for separator, line, row in rows:
-        if len(row) >= len(names) and all(cell.strip() for cell in row[1 : len(names)]):
-            return Layout(separator, line, _unique([*names, *[""] * (len(row) - len(names))]))
+    separator = max(_SEPARATORS, key=lambda each: (headers[each].matches, _evenness(splits[each][0])))
+    header, (rows, starts) = headers[separator], splits[separator]
+    if rows and (names is None or header.matches > len(names) / 2):
+        return layout(separator, starts[header.row + 1], rows[header.row])
+    for separator, (rows, starts) in splits.items():
+        for row, start in zip(rows, starts, strict=False):
+            if names and len(row) >= len(names) and all(cell.strip() for cell in row[1 : len(names)]):
+                return layout(separator, start, [*names, *[""] * (len(row) - len(names))])
     return Layout(",", 0, [])
 
 
-def _unique(names: list[str]) -> list[str]:
-    """A repeated name belongs to its first column; later ones get .1, .2, ..."""
-    seen: Counter[str] = Counter()
-    unique = []
-    for name in names:
-        unique.append(f"{name}.{seen[name.casefold()]}" if seen[name.casefold()] else name)
-        seen[name.casefold()] += 1
-    return unique
+def text_batches(member: Member, layout: Layout) -> Iterator[pa.RecordBatch]:
+    """Every cell as text, some thousand rows at a time."""
+    as_text = arrow_csv.ConvertOptions(column_types=dict.fromkeys(layout.names, pa.large_string()))
+    # After a quote that is never closed, whole rows would pass for the text of the last column.
+    swallowed = rf"[\r\n]([^\r\n]*[{layout.separator}]){{{min(len(layout.names) - 1, 900)}}}"
+    with _parsing(member, layout, multiline=True) as arguments:
+        for batch in arrow_csv.open_csv(*arguments, as_text):
+            if len(layout.names) > 3 and (runs_on := matches(batch.columns[-1], swallowed)).any():
+                start = batch.columns[-1][int(runs_on.argmax())].as_py()[:40]
+                raise _BadRow(f"the quote before {start!r} is not closed on its row. Close or remove it.")
+            yield batch
 
 
-def _parse(file: IO[bytes], layout: Layout, columns: list[str]) -> pd.DataFrame:
-    def on_ragged(row: Any) -> str:
-        return "error" if row.text.strip(f" \t{layout.separator}") else "skip"
+class _BadRow(Exception):
+    pass
 
+
+def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The rows, and the line on which each starts: a quoted cell may hold line breaks."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, starts = [], [0]
     try:
-        table = arrow_csv.read_csv(
-            file,
-            arrow_csv.ReadOptions(skip_rows=layout.skip, column_names=layout.names),
-            arrow_csv.ParseOptions(delimiter=layout.separator, invalid_row_handler=on_ragged),
-            arrow_csv.ConvertOptions(include_columns=columns, null_values=_BLANKS, strings_can_be_null=True),
+        for row in reader:
+            rows.append(row)
+            starts.append(reader.line_num)
+    except csv.Error:  # with the wrong separator, a wide table's row is one overlong cell
+        pass
+    return rows, starts
+
+
+def _evenness(rows: list[list[str]]) -> tuple[int, int]:
+    """How many rows share the commonest width above one, and that width."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+@contextmanager
+def _parsing(member: Member, layout: Layout, multiline: bool) -> Iterator[tuple[Any, ...]]:
+    """The first three arguments of Arrow's readers. A file with no rows ends the block quietly."""
+    ragged = []
+
+    def on_ragged(row: Any) -> str:
+        if not row.text.strip(f" \t\x1a{layout.separator}"):
+            return "skip"
+        ragged.append(
+            f"the row {row.text[:80]!r} has {row.actual_columns} cells, and the header has {row.expected_columns}. "
+            "Remove notes from among the rows, and quote text that holds the separator. "
+            "If the file is truncated, get it again."
         )
-    except pa.ArrowInvalid as error:
-        if "Empty CSV file" not in str(error):
-            raise
-        return pd.DataFrame(columns=columns)
+        return "error"
+
+    with member.open() as file:
+        source, skip, encoding = file, layout.skip, layout.encoding
+        if layout.padded:
+            source, skip, encoding = _without_padding(file, layout), 0, "utf-8"
+        try:
+            yield (
+                source,
+                arrow_csv.ReadOptions(skip_rows=skip, column_names=layout.names, encoding=encoding),
+                arrow_csv.ParseOptions(
+                    delimiter=layout.separator, newlines_in_values=multiline, invalid_row_handler=on_ragged
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            if ragged:
+                raise _BadRow(ragged[0]) from None
+            if "invalid UTF8" in str(error):
+                raise UnicodeError from None
+            if "Empty CSV file" not in str(error) and "Could not skip initial" not in str(error):
+                raise
+
+
+def _without_padding(file: IO[bytes], layout: Layout) -> IO[bytes]:
+    text, rows = io.TextIOWrapper(file, encoding=layout.encoding), io.StringIO()
+    for _ in range(layout.skip):
+        text.readline()
+    cells = csv.reader(text, delimiter=layout.separator, skipinitialspace=True)
+    csv.writer(rows, delimiter=layout.separator).writerows(cells)
+    return io.BytesIO(rows.getvalue().encode().removeprefix(b"\xef\xbb\xbf"))
+
+
+def _inferred(member: Member, layout: Layout, columns: list[str]) -> pd.DataFrame:
+    """Some columns, with the types that Arrow finds for them."""
+    table = pa.table({name: [] for name in columns})
+    with _parsing(member, layout, multiline=False) as arguments:
+        chosen = arrow_csv.ConvertOptions(include_columns=columns, null_values=_BLANKS, strings_can_be_null=True)
+        table = arrow_csv.read_csv(*arguments, chosen)
     if any(pa.types.is_binary(column.type) for column in table.columns):
         raise UnicodeError
-    frame = table.to_pandas()
-    for name in columns:
-        if pa.types.is_string(table[name].type):
-            frame[name] = frame[name].str.strip()
-    return frame.dropna(how="all")
+    tidied = [_one_spelling(column) if pa.types.is_string(column.type) else column for column in table.columns]
+    return pa.table(tidied, names=columns).to_pandas().dropna(how="all")
+
+
+def _one_spelling(column: pa.ChunkedArray) -> pa.Array:
+    encoded = pc.utf8_trim_whitespace(column).combine_chunks().dictionary_encode()
+    counts = np.bincount(encoded.indices.drop_null(), minlength=len(encoded.dictionary))
+    return commonest_spellings(tidy_words(encoded.dictionary), counts).take(encoded.indices)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rai_cli.arrays import Array, Floats
+from rai_cli.datasets.columns import Inputs
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.datasets.folders import existing, sha256
 from rai_cli.errors import InputError, check_count
@@ -42,11 +43,12 @@ def load(
         name=f"embeddings:{file.name}",
         table=pd.DataFrame({LABEL: labels}),
         label=LABEL,
-        features=features if length is None else _rescaled(features, length),
+        features=features if length is None else rescaled(features, length),
         groups={LABEL: None} | _blocks(labels.categories, modulo),
         test_size=test_size,
         test_rows=np.arange(len(parts[0][1]), len(labels)) if len(parts) == 2 else None,
         files={str(file): sha256(file)},
+        inputs=Inputs(row_length=length),
     )
 
 
@@ -78,7 +80,7 @@ def _named(labels: Array, names: Array | None, file: Path) -> pd.Categorical:
     return pd.Categorical.from_codes(labels.astype(int), names.ravel().astype(str))
 
 
-def _rescaled(features: Floats, length: float) -> Floats:
+def rescaled(features: Floats, length: float) -> Floats:
     if not (isinstance(length, int | float) and 0 < length < np.inf):
         raise InputError(f"dataset.length must be a positive number or null, not {length!r}.")
     lengths = np.sqrt(np.einsum("ij,ij->i", features, features))

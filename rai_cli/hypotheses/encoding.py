@@ -12,6 +12,7 @@ from rai_cli.errors import InputError
 from rai_cli.hypotheses.features import Features
 
 MAX_CATEGORIES = 1_000  # per column, the commonest; the rest are encoded as unseen ones are
+_IDENTIFIER_FROM = 50
 _SPARSE_BELOW = 0.4
 
 
@@ -26,6 +27,8 @@ class OneHot:
     def fit(cls, values: pd.Series, counts: Floats) -> Self:
         codes, categories = _codes(values)
         seen = np.bincount(codes, counts, minlength=len(categories))
+        if np.count_nonzero(seen == 1) > max(_IDENTIFIER_FROM, seen.sum() / 2):
+            seen[seen == 1] = 0  # most rows have a value of their own, which no new row will share
         commonest = np.sort(np.argsort(-seen, kind="stable")[:MAX_CATEGORIES])
         return cls(values.name, [categories[code] for code in commonest if seen[code]])
 
@@ -35,10 +38,23 @@ class OneHot:
 
     def entries(self, values: pd.Series) -> list[tuple[Ints | int, Floats]]:
         """Each row's features that may be other than zero, as (position, value)."""
+        if not self.categories:
+            return []
         codes, categories = _codes(values)
         positions = {category: position for position, category in enumerate(self.categories)}
         position = np.array([positions.get(category, -1) for category in categories], dtype=np.int32)
+        if len(categories) > 1 and (position[1:] < 0).all():
+            self._check_type(categories[1])
         return [(np.maximum(position, 0).take(codes), (position >= 0).astype(float).take(codes))]
+
+    def _check_type(self, value: Any) -> None:
+        """Codes that were text and are now numbers, or the reverse, would all pass for unseen ones."""
+        known = [each for each in self.categories if each is not None]
+        if known and all(isinstance(each, str) != isinstance(value, str) for each in known):
+            raise InputError(
+                f"The column {self.column!r} was fitted with values such as {known[0]!r}, and now has {value!r}. "
+                "Give it the same type as then."
+            )
 
 
 @dataclass
@@ -49,6 +65,7 @@ class Standardised:
     mean: float
     scale: float
     flags_missing: bool
+    is_date: bool = False
 
     @classmethod
     def fit(cls, values: pd.Series, counts: Floats) -> Self:
@@ -59,13 +76,15 @@ class Standardised:
         mean = float(weights @ numbers / total)
         scale = float(np.sqrt(weights @ (numbers - mean) ** 2 / total))
         varies = scale > 1e-12 * abs(mean)
-        return cls(values.name, mean, scale if varies else 1.0, bool(counts[missing].any()))
+        return cls(values.name, mean, scale if varies else 1.0, bool(counts[missing].any()), values.dtype.kind == "M")
 
     @property
     def names(self) -> list[str]:
         return [self.column, f"{self.column}=(missing)"][: 1 + self.flags_missing]
 
     def entries(self, values: pd.Series) -> list[tuple[Ints | int, Floats]]:
+        if (values.dtype.kind == "M") != self.is_date and values.notna().any():
+            raise InputError(f"The column {self.column!r} should hold {'dates' if self.is_date else 'numbers'}.")
         numbers = (_numbers(values) - self.mean) / self.scale
         missing = np.isnan(numbers)
         numbers[missing] = 0
@@ -100,6 +119,8 @@ class Encoder:
                 positions.append(np.broadcast_to(np.int32(width) + position, len(table)))
                 values.append(value)
             width += len(part.names)
+        if not values:
+            raise InputError(f"There is nothing to learn from: {', '.join(map(str, self.columns))} only name the rows.")
         starts = np.arange(0, len(table) * len(values) + 1, len(values), dtype=np.int64)
         entries = np.array(values).T.ravel(), np.array(positions).T.ravel(), starts
         matrix = sparse.csr_matrix(entries, shape=(len(table), width))

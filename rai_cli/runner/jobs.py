@@ -77,7 +77,7 @@ class _Problems:
         recipe: Groups = build(config["groups"])
         # A loader gets those of these that it names. One that takes `seed` draws new rows for each.
         offered = {key: config[key] for key in ("data_dir", "download")}
-        offered |= {"seed": seed, "group_columns": recipe.mentions() + aside}
+        offered |= {"seed": seed, "first_seed": run.seeds[0], "group_columns": recipe.mentions() + aside}
         accepted = parameters(config["dataset"])
         section = {key: value for key, value in offered.items() if key in accepted} | config["dataset"]
         if _key(section) not in self.datasets:

@@ -102,6 +102,8 @@ def _fit_and_score(bench: _Bench, order: Order) -> tuple[Record, Learner]:
     if "random_state" in learner.get_params(deep=False):
         learner.set_params(random_state=bench.trial.seed)
     learner.fit_sample(bench.problem.as_known(on_train.sample))
+    if order.keeps_model:
+        learner.inputs_ = bench.problem.dataset.model_inputs
     train_figures, _ = on_train.score(learner)
     test_figures, test_losses = on_test.score(learner)
     details = {
