@@ -5,12 +5,15 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
-_FORMULA_START = r"^(?='*[=+@\t\r]|'*-(?![\d.]*$))"
+_FORMULA_START = r"^'*[-=+@\t\r]"
+_SIGNED_NUMBER = r"^[-+][\d.,]*(\d[eE][-+]?\d+|%)?$"
+_ROWS_AT_A_TIME = 100_000
 
 
 @contextmanager
@@ -45,9 +48,47 @@ def write_csv(path: Path, table: "pd.DataFrame") -> None:
     safe = table.copy()
     for name, values in table.items():
         if values.dtype.kind == "O":
-            safe[name] = values.astype("string").str.replace(_FORMULA_START, "'", regex=True)
-    safe.columns = table.columns.astype("string").str.replace(_FORMULA_START, "'", regex=True)
+            safe[name] = _kept_as_text(values.astype("string")).to_numpy(zero_copy_only=False)
+    safe.columns = _kept_as_text(table.columns.astype("string")).to_pylist()
     write_text(path, safe.to_csv(index=False, float_format="%.10g", lineterminator="\n"))
+
+
+def write_cells(file: IO[bytes], table: "pa.Table", separator: str = ",") -> None:
+    """`write_csv` for millions of rows: each value is written in full, and only those that need quotes get them."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    def text(value: str) -> pa.Scalar:
+        return pa.scalar(value, pa.large_string())
+
+    def write(columns: list[pa.Array]) -> None:
+        fields = []
+        for column in columns:
+            cells = _kept_as_text(column.cast(pa.large_string())).fill_null("")
+            if pc.any(special := pc.match_substring_regex(cells, f'["\r\n{separator}]')).as_py():
+                quoted = pc.binary_join_element_wise(
+                    text(""), pc.replace_substring(cells, '"', '""'), text(""), text('"')
+                )
+                cells = pc.if_else(special, quoted, cells)
+            fields.append(cells)
+        lines = pc.binary_join_element_wise(*fields, text(separator))
+        file.write(("\n".join(lines.to_pylist()) + "\n").encode())
+
+    write([pa.array([name]) for name in table.column_names])
+    for batch in table.to_batches(_ROWS_AT_A_TIME):
+        if batch.num_rows:
+            write(batch.columns)
+
+
+def _kept_as_text(values: Any) -> "pa.Array":
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    cells = values if isinstance(values, pa.Array) else pa.array(values.to_numpy(na_value=None), pa.large_string())
+    if not pc.any(risky := pc.match_substring_regex(cells, _FORMULA_START)).as_py():
+        return cells
+    risky = pc.and_not(risky, pc.match_substring_regex(cells, _SIGNED_NUMBER))
+    return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
 
 
 def _plain(value: Any) -> Any:
