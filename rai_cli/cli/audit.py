@@ -1,0 +1,125 @@
+"""rai-audit: score any model's saved predictions on every group, and search for groups that nobody listed."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rai_cli.cli.command import Arguments, command
+from rai_cli.cli.reading import add_names, add_reading, read_options
+from rai_cli.errors import InputError
+from rai_cli.stored.versions import product_version
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_EXAMPLES = """\
+examples:
+  rai-audit scored.csv --label y --prediction yhat --by sex,region --out audit
+  rai-audit scored.xlsx --label default --score p --by sex --bins age=30,50 --order 2
+"""
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "rai-audit",
+        description="Score a model's saved predictions on every group, and search for hidden groups with high error.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("file", type=Path, help="CSV, TSV, Parquet or Excel, of rows that the model was not fitted on")
+    parser.add_argument("-o", "--out", type=Path, metavar="DIR", help="default: a new folder under results/")
+    parser.add_argument("--version", action="version", version=product_version())
+    model = parser.add_argument_group("the truth and the model's output")
+    model.add_argument("--label", required=True, metavar="COLUMN")
+    model.add_argument("--prediction", metavar="COLUMN", help="predicted classes or numbers")
+    model.add_argument("--score", metavar="COLUMN", help="probabilities of the positive class; adds calibration")
+    model.add_argument("--positive", metavar="CLASS", help="default: yes, true or 1, or what high scores predict")
+    model.add_argument("--threshold", type=float, metavar="X", help="predict from scores of X and up (default: 0.5)")
+    model.add_argument("--weight", metavar="COLUMN", help="row weights")
+    model.add_argument("--loss", default="auto", choices=["auto", "zero_one", "squared", "absolute"])
+    groups = parser.add_argument_group("groups")
+    add_names(groups, "--by", "one group for each value (default: the columns with a few categories)")
+    groups.add_argument("--order", type=int, default=1, metavar="N", help="2 adds the pairwise intersections")
+    groups.add_argument("--bins", action="append", default=[], metavar="COLUMN=EDGES", help="such as age=30,50")
+    groups.add_argument("--rule", action="append", default=[], metavar="NAME=RULE", help="such as 'old=age > 65'")
+    hidden = parser.add_argument_group("hidden groups")
+    add_names(hidden, "--search", "the columns to search (default: all but identifiers and outcomes)")
+    add_names(hidden, "--ignore", "columns not to search")
+    hidden.add_argument("--no-search", action="store_true")
+    hidden.add_argument("--seed", type=int, default=0, help="decides which rows are searched and which confirm")
+    reading = add_reading(parser)
+    add_names(reading, "--categories", "columns to take as text, exactly as it is spelled")
+    add_names(reading, "--numbers", "columns to take as numbers, even with leading zeros")
+    return parser
+
+
+@command
+def main(arguments: Arguments) -> int:
+    options = _parser().parse_args(arguments)
+    from rai_cli.evaluation.auditing import audit
+    from rai_cli.groups import Groups
+    from rai_cli.report.audit import check_folder, save_audit, show_audit
+
+    if options.out:
+        check_folder(options.out.expanduser())
+    bins = {name: _edges(name, text) for name, text in _pairs(options.bins, "--bins", "age=30,50").items()}
+    groups = Groups(options.by, options.order, bins, _pairs(options.rule, "--rule", "'old=age > 65'"))
+    table, notes = _read(options, groups.mentions())
+    passed = ("label", "prediction", "score", "weight", "positive", "threshold", "loss", "seed")
+    try:
+        result = audit(
+            table,
+            by=groups,
+            search=False if options.no_search else options.search or True,
+            ignore=options.ignore or (),
+            prefix="--",
+            **{name: getattr(options, name) for name in passed},
+        )
+    except InputError as error:
+        raise InputError(_in_our_options(str(error))) from None
+    result.notes[:0] = notes
+    show_audit(result, options.file.name, save_audit(result, options.out, options.file.name))
+    return 0
+
+
+def _read(options: argparse.Namespace, mentioned: list[str]) -> tuple["pd.DataFrame", list[str]]:
+    """A column that was not asked for by name does not stop the audit if it cannot be read."""
+    from rai_cli.datasets.columns import Column, Reader
+    from rai_cli.datasets.sheets import read_sheet
+
+    roles = [name for name in (options.label, options.prediction, options.score, options.weight) if name]
+    named = [*roles, *(options.by or []), *(options.search or [])]
+    sheet = read_sheet(options.file, named, reading := read_options(options)).spelled_as([*named, *mentioned])
+    needed = {*map(sheet.require, named), *map(sheet.find, mentioned)}
+    numeric = {sheet.require(name) for name in (options.score, options.weight) if name}
+    reader, columns = Reader(sheet, reading), {}
+    for name in sheet.cells.column_names:
+        try:
+            columns[name] = reader.read(Column(name, "number")) if name in numeric else reader.infer(name)[1]
+        except InputError as error:
+            if name in needed:
+                raise
+            sheet.notes.append(f"{name!r} is left out. {error}")
+    options.ignore = [name for name in map(sheet.require, options.ignore or ()) if name in columns]
+    return reader.frame(columns), sheet.notes
+
+
+def _pairs(texts: list[str], option: str, example: str) -> dict[str, str]:
+    pairs = [text.partition("=") for text in texts]
+    if wrong := ["".join(pair) for pair in pairs if not (pair[0].strip() and pair[2].strip()) or pair[2][0] == "="]:
+        raise InputError(f"Cannot read {option} {wrong[0]!r}. Write it as in {option} {example}.")
+    return {name.strip(): text for name, _, text in pairs}
+
+
+def _edges(name: str, text: str) -> Any:
+    try:
+        return [float(edge) for edge in text.strip("[] ").split(",")]
+    except ValueError:
+        raise InputError(f"The bins of {name!r} must be rising numbers, as in --bins {name}=30,50.") from None
+
+
+def _in_our_options(message: str) -> str:
+    """Messages about groups name the options of rai-run."""
+    message = re.sub(r"groups\.bins\.(.+)=\[(.*)\]$", r"--bins '\1=\2'", message)
+    return message.replace("groups.order", "--order")
