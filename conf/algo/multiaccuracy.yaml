@@ -1,6 +1,6 @@
 # Shift the model's scores until their mean is right on every group.
 _target_: rai_cli.multigroup.calibration.Multiaccuracy
 tolerance: significant  # or a bound on |mean residual| times the share of rows, such as 0.001
-scores: null  # a column of your own model's probabilities, to start from in place of the hypothesis
+start: null  # a column of your own model's probabilities, to start from in place of the hypothesis
 folds: 3  # of cross-fitting; 1 learns from training scores
 max_steps: 1000

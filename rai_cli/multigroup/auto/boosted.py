@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from rai_cli.arrays import Array, Floats, Matrix
+from rai_cli.arrays import Array, Floats, Ints, Matrix
 from rai_cli.hypotheses.encoding import OneHot
 from rai_cli.hypotheses.weights import tally
 from rai_cli.sample import Rows, Sample
@@ -32,7 +32,7 @@ def width(sample: Sample) -> int:
 @dataclass(eq=False)
 class Boosted:
     model: Any
-    ranking: Matrix | None  # from the encoded features to the trees' columns
+    ranking: tuple[Floats, Ints] | None  # what each encoded feature is worth, and in which of the trees' columns
     n_classes: int | None
 
     @classmethod
@@ -63,7 +63,8 @@ class Boosted:
         return float if self.n_classes is None else np.intp
 
     def _columns(self, X: Matrix) -> Floats:
-        X = X if self.ranking is None else X @ self.ranking
+        if self.ranking is not None:
+            X = X @ sparse.csr_matrix((*self.ranking, np.arange(X.shape[1] + 1)))
         return X.toarray() if sparse.issparse(X) else X
 
     def _merged(self, sample: Sample) -> tuple[Floats, Array, Floats]:
@@ -78,7 +79,7 @@ class Boosted:
         return self._columns(X)[rows], y, tallies[rows, y]
 
 
-def _ranking(sample: Sample) -> Matrix | None:
+def _ranking(sample: Sample) -> tuple[Floats, Ints] | None:
     """Turns a one-hot block into its category's mean label; with many classes, along their principal axis."""
     if sample.encoder is None:
         return None
@@ -91,13 +92,12 @@ def _ranking(sample: Sample) -> Matrix | None:
     else:
         labels = tally(index, sample.y, weights, (X.shape[0], sample.n_classes))
     totals, sizes = X.T @ (labels - counts[:, None] * labels.sum(axis=0) / counts.sum()), X.T @ counts
-    blocks, start = [], 0
+    worth, opens_column, start = np.ones(len(sizes)), np.ones(len(sizes), dtype=bool), 0
     for part in sample.encoder.parts:
         own = slice(start, start := start + len(part.names))
         if isinstance(part, OneHot):
             size = sizes[own, None] + _PRIOR_ROWS
             axis = np.linalg.svd(totals[own] / np.sqrt(size), full_matrices=False)[2][:1]
-            blocks.append(totals[own] / size @ axis.T)
-        else:
-            blocks.append(np.eye(len(part.names)))
-    return sparse.block_diag(list(map(sparse.coo_matrix, blocks)), format="csr")
+            worth[own] = (totals[own] / size @ axis.T).ravel()
+            opens_column[own][1:] = False
+    return worth, opens_column.cumsum() - 1

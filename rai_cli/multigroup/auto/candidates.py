@@ -1,7 +1,7 @@
 """The models that `auto` chooses among, each with its outputs on rows that it was not fitted to."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +9,11 @@ import numpy as np
 
 from rai_cli.arrays import Array, Floats, Ints
 from rai_cli.hypotheses import Logistic
-from rai_cli.hypotheses.fitting import Hypothesis, fits_tallies
+from rai_cli.hypotheses.fitting import Hypothesis
 from rai_cli.losses import LOSSES
 from rai_cli.multigroup.auto.boosted import Boosted
 from rai_cli.multigroup.auto.shrunk import Shrunk
-from rai_cli.multigroup.fits import fit_groups, fit_overall
+from rai_cli.multigroup.fits import fit_groups, fit_overall, fits_by_fold
 from rai_cli.sample import Predictor, Rows, Sample
 
 _PULLS = (0.5, 4.0, 32.0, 256.0, 2048.0)
@@ -59,6 +59,7 @@ class Candidate:
 @dataclass(eq=False)
 class CrossFitter:
     sample: Sample
+    by_group: Any  # the estimator that is also fitted to each group
     folds: int
     seed: int
 
@@ -75,10 +76,11 @@ class CrossFitter:
         name = f"{type(estimator).__name__}, fitted on everyone"
         return Candidate(name, fit_overall(self.sample, estimator), self._held_out(self._overall_by_fold(estimator)))
 
-    def own(self, estimator: Any) -> list[Candidate]:
+    def own(self) -> list[Candidate]:
         """Each group's own model."""
+        estimator = self.by_group
         fitted = fit_groups(self.sample, estimator)
-        by_fold = [fit_groups(others, estimator, near=fitted) for others, _ in self._splits]
+        _, by_fold = fits_by_fold(self.sample, estimator, self.folds, self.seed)
         return [
             Candidate(
                 f"{type(estimator).__name__}, fitted on {group.name}",
@@ -118,9 +120,10 @@ class CrossFitter:
         return Candidate(name, mean, share * first.held_out + (1 - share) * second.held_out)
 
     def _overall_by_fold(self, estimator: Any) -> list[Hypothesis]:
-        if not fits_tallies(estimator):  # slow, so shared with `own`
-            return [fit_overall(others, estimator) for others, _ in self._splits]
-        return [others.fit(estimator, start=fit_overall(self.sample, estimator)) for others, _ in self._splits]
+        sample = self.sample
+        if estimator is not self.by_group:
+            sample = replace(sample, membership=sample.membership.select([0]))
+        return [fits[0] for fits in fits_by_fold(sample, estimator, self.folds, self.seed)[1]]
 
     def _held_out(self, by_fold: Sequence[Predictor], rows: Ints | None = None) -> Floats:
         sample = self.sample

@@ -17,6 +17,7 @@ from rai_cli.multigroup.auto import boosted
 from rai_cli.multigroup.auto.candidates import Average, Candidate, CrossFitter, smooth_losses
 from rai_cli.multigroup.auto.selection import improve
 from rai_cli.multigroup.decision_list import DecisionList, Rule
+from rai_cli.multigroup.listed import require_listed_groups
 from rai_cli.sample import Sample
 
 _NAMED = ("boosted", "forest")
@@ -60,6 +61,7 @@ class Auto(DecisionList):
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
+        require_listed_groups(self, sample)
         check_count("folds", self.folds, least=2)
         if (rows := np.count_nonzero(sample.weigh(np.ones(len(sample))))) < self.folds:
             raise InputError(f"Cannot make {self.folds} folds of {rows} sample rows. Use algo=erm.")
@@ -72,7 +74,7 @@ class Auto(DecisionList):
     def _fit(self, sample: Sample) -> None:
         if sample.weights is not None and not sample.weights.all():
             sample = sample.take(np.flatnonzero(sample.weights))
-        candidates = self._candidates(CrossFitter(sample, self.folds, self.seed_))
+        candidates = self._candidates(CrossFitter(sample, self._base(), self.folds, self.seed_))
         owners = [each.group for each in candidates]
         labels = [sample.y[sample.membership.rows(g)] for g in owners]
         smooth = [smooth_losses(y, each.held_out) for y, each in zip(labels, candidates, strict=True)]
@@ -92,7 +94,7 @@ class Auto(DecisionList):
 
     def _candidates(self, fitter: CrossFitter) -> list[Candidate]:
         """The simplest first, so that it wins a tie."""
-        base, sample = self._base(), fitter.sample
+        base, sample = fitter.by_group, fitter.sample
         plain, grouped = [fitter.overall(base)], len(self.groups_) > 1
         if grouped and isinstance(base, Logistic):
             plain += fitter.shrunk(base)
@@ -109,7 +111,7 @@ class Auto(DecisionList):
                     fitter.overall(seeded(forest(min_samples_leaf=3) if other == "forest" else other, self.seed_))
                 )
         blends = [fitter.blend(other, plain[-1], share) for other in others for share in _SHARES]
-        return [*plain, *others, *blends, *(fitter.own(base) if grouped else [])]
+        return [*plain, *others, *blends, *(fitter.own() if grouped else [])]
 
     def _others(self) -> list[Any]:
         return list(self.also) if isinstance(self.also, list | tuple) else [] if self.also is None else [self.also]

@@ -27,7 +27,7 @@ class Shrunk:
     """
 
     groups: tuple[Group, ...]
-    children: Ints  # pairs of groups (parent, child)
+    nested: Ints  # pairs of groups (outer, inner)
     cells: Bools  # those with a model, by groups
     coefficients: Floats  # the groups' and then the cells', each (features + 1) by scores
     classes: Ints  # those that the overall model knows
@@ -38,7 +38,7 @@ class Shrunk:
     def fit(cls, sample: Sample, overall: Logistic, pull: float, near: Self | None = None) -> Self:
         """Each model minimises its log loss plus `pull` / 2 times its squared distance from its parents' mean."""
         membership = sample.membership
-        children = _children(membership.holds[:, membership.sum_by_cell(None) > 0])
+        nested = _nested(membership.holds[:, membership.sum_by_cell(None) > 0])
         patterns, kind = np.unique(membership.holds.T, axis=0, return_inverse=True)  # hidden groups split no cell
         row_kind = kind.ravel()[membership.cell]
         sizes = np.bincount(row_kind, minlength=len(patterns))
@@ -52,14 +52,15 @@ class Shrunk:
         starts = near._by_name() if near is not None and alike else {}
         unit = pull * (1 if sample.weights is None else sample.weights @ sample.weights / sample.weights.sum())
         for g in np.argsort(-membership.sizes, kind="stable")[1:]:
-            if len(parents := children[children[:, 1] == g, 0]):
+            if len(around := nested[nested[:, 1] == g, 0]):
+                parents = np.setdiff1d(around, nested[np.isin(nested[:, 1], around), 0])
                 own = sample.take(membership.rows(g))
                 fitted[g] = _pulled(own, overall.classes_, fitted[parents].mean(axis=0), unit, starts.get(g))
-        holders = _smallest(patterns[large].T, children).T
+        holders = _smallest(patterns[large].T, nested).T
         for at, (cell, parents) in enumerate(zip(large, holders, strict=True), len(membership.groups)):
             own, centre = sample.take(np.flatnonzero(row_kind == cell)), fitted[np.flatnonzero(parents)].mean(axis=0)
             fitted[at] = _pulled(own, overall.classes_, centre, _CELL_PULL * unit, starts.get(patterns[cell].tobytes()))
-        return cls(membership.groups, children, patterns[large], fitted, overall.classes_, sample.n_classes or 0, pull)
+        return cls(membership.groups, nested, patterns[large], fitted, overall.classes_, sample.n_classes or 0, pull)
 
     def proba_rows(self, rows: Rows) -> Floats:
         membership = rows.membership
@@ -67,7 +68,7 @@ class Shrunk:
         holds = membership.holds[[position[group] for group in self.groups]]
         known = {cell.tobytes(): c for c, cell in enumerate(self.cells)}
         own = np.array([known.get(pattern.tobytes(), -1) for pattern in holds.T])
-        uses = np.vstack([_smallest(holds, self.children) & (own < 0), own == np.arange(len(self.cells))[:, None]])
+        uses = np.vstack([_smallest(holds, self.nested) & (own < 0), own == np.arange(len(self.cells))[:, None]])
         scores = np.zeros((len(rows), self.coefficients.shape[2]))
         for model in np.flatnonzero(uses.any(axis=1)):
             if len(served := np.flatnonzero(uses[model][membership.cell])):
@@ -102,19 +103,18 @@ def _chances(scores: Floats) -> Floats:
     return np.hstack([1 - chances, chances]) if scores.shape[1] == 1 else chances
 
 
-def _children(holds: Bools) -> Ints:
-    """The pairs (parent, child) with no group between them. Of two equal groups, the earlier is the parent."""
+def _nested(holds: Bools) -> Ints:
+    """The pairs (outer, inner) of groups with rows. Of two equal groups, the earlier is the outer."""
     cells = sparse.csr_array(holds).astype(np.int32)
     shared, sizes = (cells @ cells.T).tocoo(), holds.sum(axis=1)
     outer, inner = shared.coords
     within = (shared.data == sizes[inner]) & ((sizes[outer] > sizes[inner]) | (outer < inner))
-    around = sparse.csr_array((np.ones(within.sum()), (outer[within], inner[within])), shape=shared.shape)
-    return np.column_stack((around > around @ around).nonzero())
+    return np.column_stack([outer[within], inner[within]])
 
 
-def _smallest(holds: Bools, children: Ints) -> Bools:
-    """Groups by cells: those that hold the cell, and have no child that does."""
+def _smallest(holds: Bools, nested: Ints) -> Bools:
+    """Groups by cells: those that hold the cell, with no group inside them that does."""
     smallest = holds.copy()
-    for parent, child in children:
-        smallest[parent] &= ~holds[child]
+    for outer, inner in nested:
+        smallest[outer] &= ~holds[inner]
     return smallest

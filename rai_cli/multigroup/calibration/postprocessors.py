@@ -1,38 +1,37 @@
 """Multiaccuracy (Kim, Ghorbani & Zou 2019) and multicalibration (Hébert-Johnson, Kim, Reingold & Rothblum 2018)."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-import joblib
 import numpy as np
 from scipy.special import ndtri
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import validate_data
 
-from rai_cli.arrays import Array, Floats, Matrix
+from rai_cli.arrays import Array, Floats
 from rai_cli.base import Learner
 from rai_cli.errors import InputError, check_count
-from rai_cli.hypotheses.features import Features
-from rai_cli.hypotheses.fitting import Hypothesis, fits_tallies
 from rai_cli.multigroup.calibration.boosting import PREDICTED, Step, Threshold, boost, replay
 from rai_cli.multigroup.calibration.metrics import BINS
-from rai_cli.multigroup.calibration.scores import ColumnScores, FrozenScores
-from rai_cli.multigroup.fits import fit_overall
-from rai_cli.sample import Rows, Sample
+from rai_cli.multigroup.fits import cross_fit_groups, fit_overall
+from rai_cli.multigroup.given import as_predictor
+from rai_cli.multigroup.listed import require_listed_groups
+from rai_cli.sample import Predictor, Rows, Sample
 
 _FALSE_ALARM = 0.05  # the chance of any step, if the scores are right to begin with
 
 
+@dataclass(eq=False, repr=False)
 class PostProcessor(Learner):
     """Shifts a model's scores on sets of rows where they are wrong on average, until there is no such set.
 
     Parameters
     ----------
-    estimator : gives the scores. To keep a fitted model as it is, pass `sklearn.frozen.FrozenEstimator(model)`,
-        and fit on rows that the model has not seen.
-    scores : instead, the column that holds each row's chance of the second class, in X or in `groups=`.
+    estimator : gives the scores.
+    start : instead, a model that is already fitted, which sees X as given and is never refitted, or the name of a
+        column of its scores. It should not have been trained on these rows.
     tolerance : "significant": shift a set while its mean residual is beyond chance, allowing for the number of
         sets. A number a: while |mean residual| times its share of the rows is above a, as in the papers.
     folds : the steps are learned from scores cross-fitted on this many folds. 1: from training scores.
@@ -46,26 +45,25 @@ class PostProcessor(Learner):
     """
 
     routes_by_group: ClassVar[bool] = True
-    bins = 1
-    base_: Hypothesis | FrozenScores | ColumnScores
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        groups: Any = None,
-        scores: str | None = None,
-        tolerance: float | str = "significant",
-        folds: int = 3,
-        max_steps: int = 1_000,
-        loss: str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(estimator, groups=groups, loss=loss, random_state=random_state)
-        self.scores = scores
-        self.tolerance = tolerance
-        self.folds = folds
-        self.max_steps = max_steps
+    estimator: Any = None
+    _: KW_ONLY
+    groups: Any = None
+    start: Any = None
+    tolerance: float | str = "significant"
+    folds: int = 3
+    max_steps: int = 1_000
+    loss: str = "auto"
+    random_state: Any = 0
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares the user's fitted model, which scikit-learn would reset."""
+        twin = Learner.__sklearn_clone__(replace(self, start=None))
+        twin.start = self.start
+        return twin
+
+    def columns_set_aside(self) -> list[str]:
+        return [self.start] if isinstance(self.start, str) else []
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
@@ -73,22 +71,17 @@ class PostProcessor(Learner):
             raise InputError(f"{type(self).__name__} needs a classifier with probabilities, such as logistic.")
         if self.tolerance != "significant" and not (isinstance(self.tolerance, Real) and float(self.tolerance) > 0):
             raise InputError(f"tolerance must be a positive number or 'significant', not {self.tolerance!r}.")
-        for name in ("bins", "folds", "max_steps"):
-            check_count(name, getattr(self, name))
-        if self.scores is not None:
-            if sample.n_classes != 2:
-                raise InputError(f"One column of scores describes two classes, and there are {sample.n_classes}.")
-            ColumnScores(self.scores).proba_rows(sample)
+        for name, count in ("bins", self._bins()), ("folds", self.folds), ("max_steps", self.max_steps):
+            check_count(name, count)
+        require_listed_groups(self, sample)
+        if (given := self._given()) is not None:
+            as_predictor(given, sample).proba_rows(sample if isinstance(given, str) else sample.take(np.arange(1)))
 
     def _fit(self, sample: Sample) -> None:
-        if self.scores is not None:
-            self.base_ = ColumnScores(self.scores)
-        elif self._is_frozen():
-            self.base_ = FrozenScores.of(self.estimator, self.classes_)
-        else:
-            self.base_ = fit_overall(sample, self._base())
+        given = self._given()
+        self.base_: Predictor = fit_overall(sample, self._base()) if given is None else as_predictor(given, sample)
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
-        problem = self._honest_scores(sample), sample.y, weights, sample.membership, self.bins
+        problem = self._honest_scores(sample), sample.y, weights, sample.membership, self._bins()
         self.steps_, self.converged_ = boost(*problem, self._threshold(weights), self.max_steps)
         if not self.converged_:
             message = f"{type(self).__name__} stopped at max_steps={self.max_steps}. Raise it, or the tolerance."
@@ -97,29 +90,18 @@ class PostProcessor(Learner):
     def proba_rows(self, rows: Rows) -> Floats:
         position = {group: g for g, group in enumerate(rows.membership.groups)}
         membership = rows.membership.select([position[group] for group in self.groups_])
-        return replay(self.steps_, self.base_.proba_rows(rows), membership, self.bins)
+        return replay(self.steps_, self.base_.proba_rows(rows), membership, self._bins())
 
     def predict_rows(self, rows: Rows) -> Array:
         return self.proba_rows(rows).argmax(axis=1)
 
     def _honest_scores(self, sample: Sample) -> Floats:
         """A flexible model is too sure of the rows that it was fitted to, so each is scored by one that was not."""
-        overall, count = self.base_, min(self.folds, len(sample))
-        if count == 1 or not isinstance(overall, Hypothesis):
-            return overall.proba_rows(sample)
-        estimator = self._base()
-
-        def cross_fitted() -> Floats:
-            fold = sample.folds(count, self.seed_)
-            scores = overall.proba_rows(sample)
-            for held_out in range(count):
-                others, own = sample.take(np.flatnonzero(fold != held_out)), np.flatnonzero(fold == held_out)
-                if others.group_weights[0]:
-                    model = others.fit(estimator, start=overall if fits_tallies(estimator) else None)
-                    scores[own] = model.proba_rows(sample.take(own))
-            return scores
-
-        return sample.shared(("cross-fitted scores", joblib.hash(estimator), count, self.seed_), cross_fitted)
+        count = min(self.folds, len(sample))
+        if count == 1 or self._given() is not None:
+            return self.base_.proba_rows(sample)
+        everyone = replace(sample, membership=sample.membership.select([0]))
+        return cross_fit_groups(everyone, self._base(), count, self.seed_)[0].proba_rows(sample)
 
     def _threshold(self, weights: Floats) -> Threshold:
         if not isinstance(self.tolerance, str):
@@ -133,24 +115,20 @@ class PostProcessor(Learner):
 
         return beyond_chance
 
-    def _is_frozen(self) -> bool:
-        return isinstance(self.estimator, FrozenEstimator)
+    def _given(self) -> Any:
+        return self.estimator if self.start is None and isinstance(self.estimator, FrozenEstimator) else self.start
 
-    def _needs_encoding(self, X: Matrix) -> bool:
-        return not self._is_frozen() and super()._needs_encoding(X)
-
-    def _features(self, X: Matrix, reset: bool) -> tuple[Matrix, Features]:
-        if not self._is_frozen():
-            return super()._features(X, reset)
-        X = X.tocsr() if hasattr(X, "tocsr") else X if hasattr(X, "shape") else np.asarray(X)
-        return X, Features.of(validate_data(self, X, reset=reset, skip_check_array=True))  # as the model takes it
+    def _bins(self) -> int:
+        return 1
 
     def describe(self) -> str:
         return "\n".join(map(self._in_words, self.steps_)) or "No set of rows is off by enough to shift its scores."
 
     def _in_words(self, step: Step) -> str:
         chance = f"P({'predicted class' if step.label == PREDICTED else self.classes_[step.label]})"
-        within = f" and {step.bin / self.bins:.2g} <= {chance} < {(step.bin + 1) / self.bins:.2g}" * (self.bins > 1)
+        bins = self._bins()
+        below = "<=" if step.bin == bins - 1 else "<"
+        within = f" and {step.bin / bins:.3g} <= {chance} {below} {(step.bin + 1) / bins:.3g}" * (bins > 1)
         return f"if {self.groups_[step.group].describe()}{within}: {chance} {step.shift:+.4f}"
 
     def trace(self) -> dict[str, Any]:
@@ -169,6 +147,7 @@ class Multiaccuracy(PostProcessor):
     """
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Multicalibration(PostProcessor):
     """Scores whose mean is right on every group, within every bin of the score. Rows change bins as they move.
 
@@ -180,19 +159,7 @@ class Multicalibration(PostProcessor):
     bins : how many equal bins of [0, 1]. For the others, see `PostProcessor`.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        groups: Any = None,
-        bins: int = BINS,
-        scores: str | None = None,
-        tolerance: float | str = "significant",
-        folds: int = 3,
-        max_steps: int = 1_000,
-        loss: str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        shared: dict[str, Any] = {"groups": groups, "loss": loss, "random_state": random_state}
-        super().__init__(estimator, scores=scores, tolerance=tolerance, folds=folds, max_steps=max_steps, **shared)
-        self.bins = bins
+    bins: int = BINS
+
+    def _bins(self) -> int:
+        return self.bins

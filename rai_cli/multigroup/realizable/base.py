@@ -12,6 +12,7 @@ from rai_cli.errors import InputError
 from rai_cli.groups import Group
 from rai_cli.hypotheses.stump import Stump
 from rai_cli.multigroup.fits import fit_overall
+from rai_cli.multigroup.listed import require_listed_groups
 from rai_cli.multigroup.realizable.listing import Cuts, Listing, check_entries
 from rai_cli.sample import Rows, Sample
 
@@ -49,6 +50,7 @@ class RealizableLearner(Learner):
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
+        require_listed_groups(self, sample)
         if sample.classes is None or self.loss not in ("auto", "zero_one"):
             raise InputError(f"{type(self).__name__} needs a classifier and the zero_one loss.")
 
