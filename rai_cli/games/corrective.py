@@ -67,7 +67,7 @@ def _smoothed_optimum(table: Table, start: Floats, eta: float) -> Floats:
         return value / unit, table.losses @ weights / unit
 
     sums_to_one = {"type": "eq", "fun": lambda q: q.sum() - 1, "jac": np.ones_like}
-    bounds, options = [(0, 1)] * len(start), {"ftol": 1e-13, "maxiter": 300}
+    bounds, options = [(0, 1)] * len(start), {"ftol": 1e-11, "maxiter": 100}
     found = minimize(risk, start, jac=True, method="SLSQP", bounds=bounds, constraints=sums_to_one, options=options)
     return min(_normalised(found.x), start, key=lambda q: risk(q)[0])  # it may have stopped short
 

@@ -101,6 +101,7 @@ class OnlineGroupDRO(_Minibatch):
         population = self._population(sample)
         entries, count = population.distributions.tocoo(), population.n_groups
         cumulative = np.cumsum(entries.data)
+        drawn_share = min(1.0, self.batch_size / count)  # of the groups, in a batch
         log_weights, latest = np.log(population.group_mass), np.zeros(count)
 
         def weigh(losses: Floats) -> Floats:
@@ -108,7 +109,7 @@ class OnlineGroupDRO(_Minibatch):
             np.divide(np.bincount(group, losses, count), sizes, out=latest, where=sizes > 0)
             log_weights[:] += self.group_step * latest
             weights = tilt(log_weights, 1.0)
-            return (weights / weights.sum())[group] / sizes[group]
+            return (weights / weights.sum())[group] / (sizes[group] * drawn_share)
 
         while True:
             drawn = self._drawn(cumulative, rng)

@@ -55,6 +55,8 @@ class Oracle:
 
     def reply(self, weights: Floats) -> Reply:
         plain = np.allclose(weights, self.mass, rtol=1e-9, atol=0)
+        if self.exact:  # with one class left, the fit would be a constant, which its hypothesis class may lack
+            weights = weights + 1e-14 * self.mass
 
         def fit(fold: int | None) -> Hypothesis:
             rows, part = (slice(None), self.sample) if fold is None else self._training(fold)
@@ -113,19 +115,40 @@ class ShiftingOracle(Oracle):
         by_class = [np.bincount(y, each, n_classes) + 1e-12 for each in (weights, self.mass)]
         class_weights = by_class[0] / by_class[1]
         losses = self.loss.function(y, tilted(self._chances, class_weights, self.loss.reads_probabilities))
-        member = Member(self._overall, class_weights)
+        hypothesis, correction = self._corrected(self.sample)
+        member = Member(hypothesis, class_weights * correction)
         return Reply(self._compact(losses), lambda: member)
 
     @cached_property
-    def _overall(self) -> Hypothesis:
-        return fit_overall(self.sample, self.estimator)
-
-    @cached_property
     def _chances(self) -> Floats:
+        def chances(train: Sample, rows: Sample) -> Floats:
+            hypothesis, correction = self._corrected(train)
+            return (hypothesis.proba_rows(rows) * correction).astype(np.float32)
+
         if not self.n_folds:
-            return self._overall.proba_rows(self.sample).astype(np.float32)
-        fits = [fit_overall(fold.train, self.estimator) for fold in self._folds]
-        return self._held_out(lambda number, held: fits[number].proba_rows(held).astype(np.float32))
+            return chances(self.sample, self.sample)
+        return self._held_out(lambda number, held: chances(self._folds[number].train, held))
+
+    def _corrected(self, train: Sample) -> tuple[Hypothesis, Floats]:
+        """The plain fit, and the class weights under which it predicts each class's true share of its rows.
+
+        A converged fit needs none. A network's last steps leave it leaning to some classes at random, so
+        without them what the folds' fits teach would not carry over to the final one.
+        """
+        hypothesis = fit_overall(train, self.estimator)
+
+        def correct() -> Floats:
+            chances, mass = hypothesis.proba_rows(train) + 1e-30, shares(train.weights, len(train))
+            wanted = np.bincount(train.y, mass, chances.shape[1]) + 1e-12
+            correction = np.ones(len(wanted))
+            for _ in range(100):  # iterative proportional fitting
+                ratio = wanted / (correction * ((mass / (chances @ correction)) @ chances) + 1e-12)
+                if np.abs(ratio - 1).max() < 0.003:
+                    break
+                correction *= ratio
+            return correction
+
+        return hypothesis, train.shared(("class correction", hypothesis), correct)
 
 
 def is_exact(estimator: Any, loss: Loss) -> bool:

@@ -46,7 +46,7 @@ class Solver(ABC):
     def _mix_in(self, losses: Floats, share: float) -> bool:
         """q ← (1 − share)·q + share·δ"""
         self.losses.append(losses)
-        self.q: Floats = np.append((1 - share) * self.q, share)
+        self.q = np.append((1 - share) * self.q, share)
         self.mixed = (1 - share) * self.mixed + share * losses
         return share > 0
 

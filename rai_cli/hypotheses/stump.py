@@ -69,9 +69,7 @@ class Stump(TalliedClassifier):
     def _columns(self, X: Matrix, by_class: Floats, total: Floats) -> Iterator[tuple[int, Floats, Floats]]:
         """Each usable feature's values and their weights by class. Sparse zeros count as one value."""
         width = X.shape[1]
-        if self.feature is not None and not (
-            isinstance(self.feature, Integral) and 0 <= self.feature < width
-        ):
+        if self.feature is not None and not (isinstance(self.feature, Integral) and 0 <= self.feature < width):
             raise InputError(f"feature must be a position from 0 to {width - 1}, not {self.feature!r}.")
         X = X.tocsc() if sparse.issparse(X) else X
         for feature in range(width) if self.feature is None else [int(self.feature)]:

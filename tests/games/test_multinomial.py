@@ -25,9 +25,7 @@ def objective(model, X, y, weights):
 @pytest.mark.parametrize("n", [60, 1500])
 def test_reaches_the_optimum(n):
     X, y, weights = problem(n)
-    best = objective(
-        LogisticRegression(C=0.1, solver="newton-cg", tol=1e-9).fit(X, y, weights), X, y, weights
-    )
+    best = objective(LogisticRegression(C=0.1, solver="newton-cg", tol=1e-9).fit(X, y, weights), X, y, weights)
     for kind, tol, within in [(float, 1e-10, 1e-7), (np.float32, 1e-8, 1e-5), (np.float32, None, 3e-3)]:
         ours = Logistic(C=0.1, tol=tol).fit(X.astype(kind), y, weights)
         assert objective(ours, X, y, weights) == pytest.approx(best, abs=within)
