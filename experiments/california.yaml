@@ -6,10 +6,11 @@ protocol:
     published figures are for California, and are shown only when the data is California's.
   - >-
     They have one split, our seed 0; we average over ten. They standardise within each group and choose the logistic
-    penalty by cross-validation; we standardise once and keep C = 1. The forest runs on the first three splits only.
+    penalty by cross-validation; we standardise once and keep C = 1. The forest runs on the first four splits only.
   - >-
     "Prepend" is as published: threshold 0, on training losses. "Prepend, validated" and the learners after it use our
     defaults, which judge the groups' models on held-out folds. The two randomized learners have their expected error.
+    An excess is over the group's own model of the same class, which for the forest is a forest.
 
 shared: [dataset=acs_ca, seeds=10, save_model=false]
 stand_in:  # for scripts/tables.py, where California's file is not at hand
@@ -19,13 +20,14 @@ stand_in:  # for scripts/tables.py, where California's file is not at hand
 runs:
   Global logistic: [algo=erm]
   Group logistic: [algo=group_erm]
-  Global forest: [algo=erm, hypothesis=forest, seeds=3]
+  Global forest: [algo=erm, hypothesis=forest, seeds=4]
   Prepend: [algo=prepend, algo.epsilon=0]
   Prepend, validated: [algo=prepend]
   Group Prepend: [algo=group_prepend]
   Shaky Prepend: [algo=shaky_prepend]
   Sleeping experts: [algo=sleeping_experts]
   Constraint game: [algo=constraint_game]
+  Auto, logistic only: [algo=auto, "algo.also=[]"]
 
 titles:
   acs_employment_ca_2016: California, 2016

@@ -21,7 +21,7 @@ from rai_cli.runner.sweep import execute
 from rai_cli.storage import write_text
 
 DOCS = Path(__file__).resolve().parents[1] / "docs" / "results.md"
-_ABSENT = "download=false"  # a loader says this only of data that it would have downloaded
+_ABSENT = re.compile("download=false|vision extra")  # loaders say so only of data that they would fetch or build
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -88,7 +88,7 @@ def _why_absent(plan: Plan) -> str | None:
     try:
         make_jobs(plan)
     except InputError as error:
-        if _ABSENT not in str(error):
+        if not _ABSENT.search(str(error)):
             raise
         return str(error).replace("Allow the download", "Add --download")
     return None

@@ -8,6 +8,7 @@ from rai_cli.cli.command import Arguments, command
 from rai_cli.errors import InputError
 
 _SIGNATURE = b'<meta name="generator" content="rai">'
+_AUDIT = "audit.json"
 _EXAMPLES = """\
 examples:
   rai-report results/loans
@@ -23,7 +24,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="the `out` of a run")
+    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="the `out` of a run, or of an audit")
     parser.add_argument(
         "-o",
         "--out",
@@ -41,6 +42,8 @@ def main(arguments: Arguments) -> int:
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}. Name the `out` of a run.")
+        if (folder / _AUDIT).exists():
+            return _of_audit(folder, is_alone=len(folders) == 1 and not (options.out or options.baseline))
 
     from rai_cli.report.files import write_report
     from rai_cli.stored.results import Results
@@ -55,6 +58,17 @@ def main(arguments: Arguments) -> int:
     return 0
 
 
+def _of_audit(folder: Path, is_alone: bool) -> int:
+    """An audit writes every format itself, and keeps no rows from which to make more."""
+    reports = sorted(folder.glob("report.*"))
+    if not reports:
+        raise InputError(f"{folder} is an audit whose report is gone. Run rai-audit again.")
+    if not is_alone:
+        raise InputError(f"{folder} is an audit, which takes no options and joins no runs. Its report is {reports[0]}.")
+    print(*reports, sep="\n")
+    return 0
+
+
 def _destination(out: Path | None, folders: list[Path]) -> Path:
     """Refuses a place where a user's own paper or another run's report could be overwritten."""
     if out is None:
@@ -63,9 +77,9 @@ def _destination(out: Path | None, folders: list[Path]) -> Path:
     is_page = out.suffix.lower() == ".html"
     if out.is_file() and not is_page:
         raise InputError(f"{out} is a file. Name a folder, or a page that ends in .html.")
-    if (out / "manifest.json").exists():
+    if (out / "manifest.json").exists() or (out / _AUDIT).exists():
         if [out.resolve()] != [folder.resolve() for folder in folders]:
-            raise InputError(f"{out} holds a run, with a report of its own. Choose another --out.")
+            raise InputError(f"{out} holds results, with a report of its own. Choose another --out.")
         return out
     page = out if is_page else out / "report.html"
     present = [path for path in (page, out / "report.md", out / "report.tex", out / "tables") if path.exists()]

@@ -82,17 +82,26 @@ class PairedRows:
         totals = self._rows.sum_by_group(self._mass)
         self._totals = np.where(totals > 0, totals, np.nan)
 
+    @cached_property
     def by_group(self) -> Difference:
         gaps = self._ours - self._theirs
         mean = self._mean(gaps)
         moments = Moments(mean, np.maximum(self._mean(gaps**2) - mean**2, 0), self._sizes)
         return Difference(self.names, mean, lambda level: moments.difference_interval(self.bounded, level))
 
+    @cached_property
     def worst(self) -> Difference:
         """Our largest group loss minus theirs, without assuming that the groups that look worst truly are."""
         above, below = self._most_above(self._ours, self._theirs), self._most_above(self._theirs, self._ours)
         value = np.nanmax(self._mean(self._ours)) - np.nanmax(self._mean(self._theirs))
-        return Difference([WORST], np.array([value]), lambda level: (-below(level), above(level)))
+
+        def limits(level: float) -> Interval:
+            # It also lies among the groups' own differences, which is tighter for models that nearly agree.
+            each = (1 + level) / 2
+            low, high = self.by_group.limits(each)
+            return np.maximum(-below(each), np.nanmin(low)), np.minimum(above(each), np.nanmax(high))
+
+        return Difference([WORST], np.array([value]), limits)
 
     def _most_above(self, a: Floats, b: Floats) -> Callable[[float], Floats]:
         """An upper limit on max A − max B, which for any group g is at most the largest A_h − B_g.

@@ -168,7 +168,7 @@ def _worth_showing(points: Floats) -> Floats:
     margins = np.minimum(values - low, high - values)
     margins = margins[np.isfinite(margins) & (margins > 0)]
     reach = 3 * np.median(margins) if len(margins) else 0
-    return np.concatenate([values, np.fmax(low, values - reach), np.fmin(high, values + reach)])
+    return np.concatenate([values, np.maximum(low, values - reach), np.minimum(high, values + reach)])
 
 
 def _legend_above(drawing: Drawing, series: Sequence[Series], left: float) -> float:

@@ -65,7 +65,7 @@ def by_group(study: Study) -> list[Block]:
     for start in range(0, len(runs), RUNS_PER_CHART):
         part = runs[start : start + RUNS_PER_CHART]
         figure = group_chart(study, part)
-        blocks.append(Fold(f"The same for {part[0].title} to {part[-1].title}", [figure]) if start else figure)
+        blocks.append(Fold(f"The same for runs {start + 1} to {start + len(part)}", [figure]) if start else figure)
 
     groups = leading(study.groups, ranked, MOST_GROUPS, keep_order=len(ranked) <= 40)
     header: list[Cell | str] = [run.title for run in runs]

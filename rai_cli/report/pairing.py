@@ -91,8 +91,8 @@ def _pair(run: Run, baseline: Run, load: Callable[[Path], dict[str, Array]]) -> 
             rows = PairedRows(
                 ours["losses"], theirs["losses"], names, ours["cell"], holds, ours.get("weights"), bounded
             )
-            groups.append(rows.by_group())
-            worst += [rows.worst()] if same_groups else []
+            groups.append(rows.by_group)
+            worst += [rows.worst] if same_groups else []
         elif same_groups:
             groups.append(_without_rows(names, figures, baseline.figures(other)))
             worst.append(_worst_without_rows(figures, baseline.figures(other)))

@@ -30,19 +30,19 @@ def test_tallied_rows_give_what_plain_rows_do(seed):
     a, b = rng.integers(2, size=(2, 80)).astype(np.uint8)
     tallied = PairedRows(a, b, "ABCD", cell, holds)
     weighted = PairedRows(a, b, "ABCD", cell, holds, weights=np.full(80, 7.0))
-    low, high = tallied.by_group().limits(0.95)
+    low, high = tallied.by_group.limits(0.95)
     for g, rows in enumerate(holds[:, cell]):
         gaps = a[rows].astype(float) - b[rows]
         expected = (gaps.mean(), *paired_interval(gaps.mean(), gaps.var(), len(gaps))) if len(gaps) else [np.nan] * 3
-        np.testing.assert_allclose((tallied.by_group().value[g], low[g], high[g]), expected, atol=1e-12)
-    np.testing.assert_allclose(weighted.by_group().limits(0.95), (low, high), atol=1e-12)
-    low, high = tallied.worst().limits(0.95)
-    assert low <= tallied.worst().value <= high
+        np.testing.assert_allclose((tallied.by_group.value[g], low[g], high[g]), expected, atol=1e-12)
+    np.testing.assert_allclose(weighted.by_group.limits(0.95), (low, high), atol=1e-12)
+    low, high = tallied.worst.limits(0.95)
+    assert low <= tallied.worst.value <= high
 
 
 def test_unbounded_losses_get_the_paired_t_interval():
     a, b = np.random.default_rng(0).exponential(size=(2, 30))
-    low, high = PairedRows(a, b, *disjoint([30]), bounded=False).by_group().limits(0.95)
+    low, high = PairedRows(a, b, *disjoint([30]), bounded=False).by_group.limits(0.95)
     np.testing.assert_allclose((low[0], high[0]), stats.ttest_rel(a, b).confidence_interval())
 
 
@@ -57,7 +57,7 @@ def test_unbounded_losses_get_the_paired_t_interval():
 def test_the_interval_of_the_worst_group_covers(sizes, ours, theirs):
     rng, (names, cell, holds) = np.random.default_rng(0), disjoint(sizes)
     limits = np.array(
-        [PairedRows(*draw(rng, ours, theirs, cell), names, cell, holds).worst().limits(0.95) for _ in range(300)]
+        [PairedRows(*draw(rng, ours, theirs, cell), names, cell, holds).worst.limits(0.95) for _ in range(300)]
     )
     truth = max(ours) - max(theirs)
     assert np.mean((limits[:, 0] <= truth) & (truth <= limits[:, 1])) >= 0.94
@@ -66,7 +66,7 @@ def test_the_interval_of_the_worst_group_covers(sizes, ours, theirs):
 def test_pairing_finds_a_gain_in_the_worst_group_that_separate_intervals_miss():
     rng, (names, cell, holds) = np.random.default_rng(1), disjoint([2000] * 4)
     a, b = draw(rng, [0.265, 0.1, 0.1, 0.1], [0.3, 0.1, 0.1, 0.1], cell)
-    [verdict] = judge([PairedRows(a, b, names, cell, holds).worst()])[0].values()
+    [verdict] = judge([PairedRows(a, b, names, cell, holds).worst])[0].values()
     assert verdict.figures[-1] == "better"
     ours, theirs = (stats.binomtest(int(each[:2000].sum()), 2000).proportion_ci(1 - 0.05 / 5) for each in (a, b))
     assert ours.high > theirs.low
@@ -75,7 +75,7 @@ def test_pairing_finds_a_gain_in_the_worst_group_that_separate_intervals_miss():
 def test_among_many_equal_groups_some_stand_out_but_hardly_any_is_clear():
     rng, (names, cell, holds) = np.random.default_rng(2), disjoint([400] * 60)
     rates = [0.3] * 60
-    trials = [judge([PairedRows(*draw(rng, rates, rates, cell), names, cell, holds).by_group()])[0] for _ in range(150)]
+    trials = [judge([PairedRows(*draw(rng, rates, rates, cell), names, cell, holds).by_group])[0] for _ in range(150)]
     assert np.mean([any(not v.is_noise for v in trial.values()) for trial in trials]) > 0.5
     assert np.mean([any(v.is_clear for v in trial.values()) for trial in trials]) <= 0.06
 

@@ -7,19 +7,13 @@ from math import nan
 import numpy as np
 import pandas as pd
 
-from rai_cli.errors import InputError
 from rai_cli.evaluation.comparison import Difference, Verdict, from_interval, judge, over_seeds
 from rai_cli.evaluation.intervals import LEVEL
-from rai_cli.report.experiments.layout import Layout
+from rai_cli.report.experiments.layout import LIMITS, Layout
 from rai_cli.report.experiments.published import Published
 from rai_cli.report.pairing import Pair, pair_up
 from rai_cli.report.runs import Job, Run, Study
 
-_LIMITS = {
-    "error": ("ci_low", "ci_high"),
-    "vote_error": ("vote_low", "vote_high"),
-    "excess": ("excess_low", "excess_high"),
-}
 _WORST = "worst"
 
 
@@ -44,7 +38,9 @@ def measure(layout: Layout, panels: Mapping[str, Study], published: Sequence[Pub
     entries, differences = [], []
     for title, panel in panels.items():
         baseline = next((run for run in panel.runs if run.title == layout.baseline), None)
-        pairs = {} if layout.x else {pair.run: pair for pair in pair_up(panel.runs, baseline)}
+        found = [] if layout.x else pair_up(panel.runs, baseline)
+        baselines = {pair.baseline for pair in found}
+        pairs = {pair.run: pair for pair in found if pair.run not in baselines}
         measures = {group: ["error", group] for group in panel.groups} if layout.kind == "groups" else layout.measures
         for run in panel.runs:
             known = {name: (value, each.source) for each in published for name, value in each.of(run).items()}
@@ -79,8 +75,6 @@ def _change(entry: Entry) -> tuple[float, float, float, str]:
 
 
 def _entry(panel: str, run: Run, name: str, figure: str, group: str, least_rows: int) -> Entry | None:
-    if figure not in _LIMITS:
-        raise InputError(f"The measure {name!r} must be one of {', '.join(_LIMITS)}, and a group or '{_WORST}'.")
     seeds = {job["seed"]: found for job in run.jobs if (found := _of_seed(run, job, figure, group, least_rows))}
     if not seeds:
         return None
@@ -100,7 +94,7 @@ def _of_seed(run: Run, job: Job, figure: str, group: str, least_rows: int) -> tu
     chosen = np.flatnonzero(wanted & np.isfinite(figures[figure]))
     if not len(chosen):
         return None
-    values, low, high = (figures[column][chosen] for column in (figure, *_LIMITS[figure]))
+    values, low, high = (figures[column][chosen] for column in (figure, *LIMITS[figure]))
     if group == _WORST and figure == "error":
         low, high = figures["ci_all_low"][chosen], figures["ci_all_high"][chosen]
     elif len(chosen) > 1:  # the limits must hold for all these groups at once

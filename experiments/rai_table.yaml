@@ -1,0 +1,139 @@
+title: RAI games on COMPAS and CIFAR
+protocol:
+  - >-
+    The table of Gupta et al. (2023). A learner knows no groups (DO), all of them (DA), or coarser ones (PDA). A game has
+    five rounds, and its entry is the randomized ensemble's expected error at the round of least risk. The χ² ball has
+    α = 0.95, or 0.7 where CIFAR's coarser groups are known.
+  - >-
+    COMPAS has their rows, label, eight features and four cells of race by sex; PDA knows race. The smallest cell has 165
+    test rows. Their figures are for one split, which we repeat with other seeds; then we give each seed its own split.
+    "Complex" is a network with two layers of 8 units. The networks' size and the coarser groups are our reading of
+    their code.
+  - >-
+    On CIFAR they train wide residual networks from pixels, and we fit heads on fixed DINOv2 features: logistic ones, or
+    for "Complex" one hidden layer. So our errors are not comparable with theirs. Compare the changes from ERM. Groups
+    are classes, and PDA knows the class number modulo 2.
+  - >-
+    Their validation rows on COMPAS are the test rows, and we choose nothing on test rows. Our AdaBoost is
+    scikit-learn's, our online group DRO uses the stated groups, and our smoothing follows the scale of the losses.
+    Their ± is over three seeds on one test set and leaves out that set's own noise, so we do not quote it.
+
+shared: [algo.rounds=5, save_model=false]
+runs:
+  Complex ERM / COMPAS: [&compas dataset=compas_rai, &splits "dataset.split_seed=42,null", &many seeds=20, &none "groups.known=[]", hypothesis=mlp, &small "hypothesis.hidden_layer_sizes=[8,8]", algo=erm]
+  Complex RAI-GA (χ²) / COMPAS: [*compas, *splits, *many, *none, hypothesis=mlp, *small, algo=rai_ga]
+  Complex RAI-FW (χ²) / COMPAS: [*compas, *splits, *many, *none, hypothesis=mlp, *small, algo=rai_fw]
+  ERM / COMPAS: [*compas, *splits, *many, *none, algo=erm]
+  AdaBoost / COMPAS: [*compas, *splits, *many, *none, algo=adaboost]
+  SGD (χ²) / COMPAS: [*compas, *splits, *many, *none, algo=sgd_chi2]
+  RAI-GA (χ²) / COMPAS: [*compas, *splits, *many, *none, algo=rai_ga]
+  RAI-FW (χ²) / COMPAS: [*compas, *splits, *many, *none, algo=rai_fw]
+  Online GDRO (DA) / COMPAS: [*compas, *splits, *many, &cells "groups.known=[cell]", algo=online_gdro]
+  RAI-GA (group) / COMPAS: [*compas, *splits, *many, *cells, algo=rai_ga, risk=group]
+  RAI-FW (group) / COMPAS: [*compas, *splits, *many, *cells, algo=rai_fw, risk=group]
+  Online GDRO (PDA) / COMPAS: [*compas, *splits, *many, &race "groups.known=[race]", algo=online_gdro]
+  RAI-GA (group ∩ χ²) / COMPAS: [*compas, *splits, *many, *race, algo=rai_ga, risk=group_chi2, risk.alpha=0.95]
+  RAI-FW (group ∩ χ²) / COMPAS: [*compas, *splits, *many, *race, algo=rai_fw, risk=group_chi2, risk.alpha=0.95]
+  Complex ERM / CIFAR: [&cifar "dataset=cifar10_imbalanced,cifar10,cifar100", &few seeds=2, &halves dataset.modulo=2, *none, &by_class "groups.by=[class]", hypothesis=mlp, algo=erm]
+  Complex RAI-GA (χ²) / CIFAR: [*cifar, *few, *halves, *none, *by_class, hypothesis=mlp, algo=rai_ga]
+  Complex RAI-FW (χ²) / CIFAR: [*cifar, *few, *halves, *none, *by_class, hypothesis=mlp, algo=rai_fw]
+  ERM / CIFAR: [*cifar, *few, *halves, *none, algo=erm]
+  AdaBoost / CIFAR: [*cifar, *few, *halves, *none, algo=adaboost]
+  SGD (χ²) / CIFAR: [*cifar, *few, *halves, *none, algo=sgd_chi2]
+  RAI-GA (χ²) / CIFAR: [*cifar, *few, *halves, *none, algo=rai_ga]
+  RAI-FW (χ²) / CIFAR: [*cifar, *few, *halves, *none, algo=rai_fw]
+  Online GDRO (DA) / CIFAR: [*cifar, *few, *halves, &classes "groups.known=[class]", algo=online_gdro]
+  RAI-GA (group) / CIFAR: [*cifar, *few, *halves, *classes, algo=rai_ga, risk=group]
+  RAI-FW (group) / CIFAR: [*cifar, *few, *halves, *classes, algo=rai_fw, risk=group]
+  Online GDRO (PDA) / CIFAR: [*cifar, *few, *halves, &blocks "groups.known=[block]", algo=online_gdro]
+  RAI-GA (group ∩ χ²) / CIFAR: [*cifar, *few, *halves, *blocks, algo=rai_ga, risk=group_chi2]
+  RAI-FW (group ∩ χ²) / CIFAR: [*cifar, *few, *halves, *blocks, algo=rai_fw, risk=group_chi2]
+
+titles:
+  compas_rai: COMPAS
+  dataset.split_seed=42: their split
+  dataset.split_seed=null: many splits
+  cifar10_imbalanced: Imbalanced CIFAR-10
+  cifar10: CIFAR-10
+  cifar100: CIFAR-100
+tables:
+  - {name: table, title: As in the paper, kind: compact, by: [dataset.split_seed], digits: 1}
+  - {name: changes, title: With intervals and changes from ERM, by: [dataset.split_seed], digits: 1}
+  - {name: chart, kind: average_against_worst, by: [dataset.split_seed]}
+
+published:
+  - source: Table 2 of their slides
+    percent: true
+    columns: [Average, Worst group]
+    data: compas_rai*
+    rows: 7214
+    where: {dataset.split_seed: 42}
+    figures:
+      Complex ERM: [31.3, 31.7]
+      Complex RAI-GA (χ²): [31.3, 31.2]
+      Complex RAI-FW (χ²): [31.2, 31.4]
+      ERM: [32.1, 34.6]
+      AdaBoost: [31.8, 32.6]
+      SGD (χ²): [32.0, 33.7]
+      RAI-GA (χ²): [31.5, 33.2]
+      RAI-FW (χ²): [31.6, 32.5]
+      Online GDRO (DA): [31.7, 32.2]
+      RAI-GA (group): [32.0, 32.7]
+      RAI-FW (group): [32.1, 32.3]
+      Online GDRO (PDA): [31.5, 32.7]
+      RAI-GA (group ∩ χ²): [31.4, 32.9]
+      RAI-FW (group ∩ χ²): [31.8, 32.3]
+  - &pixels
+    source: Table 2 of their slides, for networks trained from pixels
+    percent: true
+    columns: [Average, Worst group]
+    data: cifar10_imbalanced
+    figures:
+      Complex ERM: [12.1, 30.4]
+      Complex RAI-GA (χ²): [11.7, 29.0]
+      Complex RAI-FW (χ²): [11.9, 29.1]
+      ERM: [14.2, 33.6]
+      AdaBoost: [15.2, 40.6]
+      SGD (χ²): [13.3, 31.7]
+      RAI-GA (χ²): [14.0, 32.2]
+      RAI-FW (χ²): [13.9, 32.6]
+      Online GDRO (DA): [13.1, 26.6]
+      RAI-GA (group): [13.0, 27.3]
+      RAI-FW (group): [13.0, 26.0]
+      Online GDRO (PDA): [13.4, 32.2]
+      RAI-GA (group ∩ χ²): [13.0, 30.1]
+      RAI-FW (group ∩ χ²): [13.5, 29.4]
+  - <<: *pixels
+    data: cifar10
+    figures:
+      Complex ERM: [8.3, 21.3]
+      Complex RAI-GA (χ²): [8.2, 19.0]
+      Complex RAI-FW (χ²): [8.0, 15.4]
+      ERM: [11.4, 27.0]
+      AdaBoost: [12.0, 28.7]
+      SGD (χ²): [11.3, 24.7]
+      RAI-GA (χ²): [10.8, 25.0]
+      RAI-FW (χ²): [10.9, 23.4]
+      Online GDRO (DA): [11.2, 21.7]
+      RAI-GA (group): [11.5, 22.4]
+      RAI-FW (group): [11.4, 20.3]
+      Online GDRO (PDA): [11.3, 25.2]
+      RAI-GA (group ∩ χ²): [10.8, 23.7]
+      RAI-FW (group ∩ χ²): [11.2, 24.0]
+  - <<: *pixels
+    data: cifar100
+    figures:
+      Complex ERM: [25.2, 64.0]
+      Complex RAI-GA (χ²): [25.6, 56.8]
+      Complex RAI-FW (χ²): [25.4, 58.0]
+      ERM: [27.1, 66.0]
+      AdaBoost: [28.1, 72.2]
+      SGD (χ²): [27.4, 65.9]
+      RAI-GA (χ²): [27.4, 65.0]
+      RAI-FW (χ²): [27.5, 63.8]
+      Online GDRO (DA): [27.3, 57.0]
+      RAI-GA (group): [27.4, 56.6]
+      RAI-FW (group): [27.9, 52.9]
+      Online GDRO (PDA): [27.7, 64.0]
+      RAI-GA (group ∩ χ²): [27.5, 62.5]
+      RAI-FW (group ∩ χ²): [27.9, 58.9]
