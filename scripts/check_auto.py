@@ -2,7 +2,8 @@
 
 python scripts/check_auto.py DATA_DIR --cache DIR
 
-The baselines' errors are kept in the cache, because the forests take most of the time.
+Every fit's errors are kept in the cache, because the forests take most of the time. After a change to `auto`, delete
+its files there: *-auto*.csv.
 """
 
 import argparse
@@ -65,9 +66,11 @@ def collect(name: str, options: argparse.Namespace) -> pd.DataFrame:
     tables = []
     for seed in range(options.seeds):
         split = cache(lambda seed=seed: problem().split(seed))
-        for method, make in (BASELINES if options.baselines_only else OURS | BASELINES).items():
+        for method, make in (OURS | BASELINES).items():
+            if options.only and method not in options.only:
+                continue
             path = options.cache / f"{name}-{method}-{seed}.csv"
-            if method in OURS or not path.exists():
+            if not path.exists():
                 measure(make(), *split(), seed).to_csv(path, index=False)
             tables.append(pd.read_csv(path).assign(method=method))
     return pd.concat(tables)
@@ -102,12 +105,12 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--data", nargs="+", choices=list(DATA), default=list(DATA))
-    parser.add_argument("--baselines-only", action="store_true", help="only fill the cache")
+    parser.add_argument("--only", nargs="+", choices=[*OURS, *BASELINES], help="only fill the cache, for these")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     for name in options.data:
         table = collect(name, options)
-        if not options.baselines_only:
+        if not options.only:
             report(name, table)
 
 

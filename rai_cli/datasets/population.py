@@ -45,7 +45,7 @@ def sampled(
     rng = np.random.default_rng(seed)
     drawn = rng.multinomial(rows, chances[possible])
     if counts:
-        train, weights = possible[drawn > 0], drawn[drawn > 0]
+        train, weights = possible[drawn > 0], drawn[drawn > 0].astype(float)
     else:
         train, weights = rng.permutation(np.repeat(possible, drawn)), np.ones(rows)
     table = outcomes.take(np.concatenate([train, possible])).reset_index(drop=True)

@@ -12,7 +12,8 @@ from rai_cli.hypotheses.encoding import OneHot
 from rai_cli.hypotheses.weights import tally
 from rai_cli.sample import Rows, Sample
 
-MAX_WIDTH = 5_000  # columns times trees in a round, of which there is one for each class beyond two
+MAX_WIDTH = 2_000  # columns times trees in a round, of which there is one for each class beyond two
+_ROWS_PER_LEAF = 200
 _PRIOR_ROWS = 20  # a rarer category is ranked near the middle
 _SETTINGS = {
     "learning_rate": 0.15,
@@ -20,13 +21,16 @@ _SETTINGS = {
     "min_samples_leaf": 5,
     "l2_regularization": 1.0,
     "n_iter_no_change": 8,
-    "tol": 1e-5,
 }
 
 
 def width(sample: Sample) -> int:
     columns = sample.features.distinct.shape[1] if sample.encoder is None else len(sample.encoder.parts)
-    return columns * (sample.n_classes if sample.n_classes and sample.n_classes > 2 else 1)
+    return columns * _trees(sample)
+
+
+def _trees(sample: Sample) -> int:
+    return sample.n_classes if sample.n_classes and sample.n_classes > 2 else 1
 
 
 @dataclass(eq=False)
@@ -39,7 +43,12 @@ class Boosted:
     def fit(cls, sample: Sample, held_out: Sample, seed: int) -> Self:
         """Add trees while they help on the held-out rows."""
         kind = HistGradientBoostingRegressor if sample.classes is None else HistGradientBoostingClassifier
-        self = cls(kind(**_SETTINGS, random_state=seed), _ranking(sample), sample.n_classes)
+        leaves = int(np.clip(len(sample) // (_ROWS_PER_LEAF * _trees(sample)), 6, 31))
+        unit = 1.0 if sample.classes is not None else float(np.var(sample.y))
+        tol = unit / max(len(held_out), 1)  # stop once several rounds save less than one row's loss
+        self = cls(
+            kind(**_SETTINGS, max_leaf_nodes=leaves, tol=tol, random_state=seed), _ranking(sample), sample.n_classes
+        )
         X, y, weights = self._merged(sample)
         X_val, y_val, weights_val = self._merged(held_out)
         known = np.isin(y_val, y) | (sample.classes is None)
@@ -87,6 +96,7 @@ def _ranking(sample: Sample) -> tuple[Floats, Ints] | None:
     weights = sample.weigh(np.ones(len(sample)))
     weights = weights / weights.mean()
     counts = np.bincount(index, weights, X.shape[0])
+    labels: Array
     if sample.n_classes is None:
         labels = np.bincount(index, weights * sample.y, X.shape[0])[:, None]
     else:

@@ -100,7 +100,7 @@ class CrossFitter:
         others, held_out = self._splits[0]
         first = _descend(
             lambda pull, near: Shrunk.fit(others, roots[0], pull, near),
-            lambda model: held_out.weigh(smooth_losses(held_out.y, model.proba_rows(held_out))).sum(),
+            lambda model: held_out.weigh(smooth_losses(held_out.y, model.proba_rows(held_out))),
         )
         final = Shrunk.fit(self.sample, fit_overall(self.sample, estimator).model, first.pull, first)
         rest = zip(self._splits[1:], roots[1:], strict=True)
@@ -135,14 +135,15 @@ class CrossFitter:
         return outputs
 
 
-def _descend(fit: Callable[[float, Shrunk | None], Shrunk], loss: Callable[[Shrunk], float]) -> Shrunk:
-    """Walk along the pulls, in the first direction that helps, while the loss falls."""
+def _descend(fit: Callable[[float, Shrunk | None], Shrunk], losses: Callable[[Shrunk], Floats]) -> Shrunk:
+    """Weaken the pull while that lowers the loss beyond noise, or else strengthen it while that lowers it at all."""
     best = fit(_PULLS[_FIRST_PULL], None)
-    least = loss(best)
-    for pulls in _PULLS[:_FIRST_PULL][::-1], _PULLS[_FIRST_PULL + 1 :]:
+    least = losses(best)
+    for pulls, z in (_PULLS[:_FIRST_PULL][::-1], 2), (_PULLS[_FIRST_PULL + 1 :], 0):
         for pull in pulls:
             model = fit(pull, best)
-            if (reached := loss(model)) >= least:
+            saved = least - (reached := losses(model))
+            if saved.sum() <= z * np.linalg.norm(saved):
                 break
             best, least = model, reached
         if best.pull != _PULLS[_FIRST_PULL]:

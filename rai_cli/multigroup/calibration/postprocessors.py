@@ -13,6 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from rai_cli.arrays import Array, Floats
 from rai_cli.base import Learner
 from rai_cli.errors import InputError, check_count
+from rai_cli.multigroup.calibration.auditing import Correction, audit, get_auditor
 from rai_cli.multigroup.calibration.boosting import PREDICTED, Step, Threshold, boost, replay
 from rai_cli.multigroup.calibration.metrics import BINS
 from rai_cli.multigroup.fits import cross_fit_groups, fit_overall
@@ -34,6 +35,8 @@ class PostProcessor(Learner):
         column of its scores. It should not have been trained on these rows.
     tolerance : "significant": shift a set while its mean residual is beyond chance, allowing for the number of
         sets. A number a: while |mean residual| times its share of the rows is above a, as in the papers.
+    auditor : with two classes, first correct what a regressor on the features can find in the residual, which
+        needs no groups: "tree", "linear" or any regressor, for at most `rounds` rounds. None: only the groups.
     folds : the steps are learned from scores cross-fitted on this many folds. 1: from training scores.
     max_steps : a safeguard; reaching it gives a ConvergenceWarning.
     groups, loss, random_state : see `Learner`.
@@ -41,7 +44,7 @@ class PostProcessor(Learner):
     Attributes
     ----------
     base_ : what gives the initial scores.
-    steps_ : the shifts, in the order in which predictions replay them.
+    corrections_, steps_ : the auditor's changes and the shifts, in the order in which predictions replay them.
     """
 
     routes_by_group: ClassVar[bool] = True
@@ -51,6 +54,8 @@ class PostProcessor(Learner):
     groups: Any = None
     start: Any = None
     tolerance: float | str = "significant"
+    auditor: Any = None
+    rounds: int = 20
     folds: int = 3
     max_steps: int = 1_000
     loss: str = "auto"
@@ -74,6 +79,11 @@ class PostProcessor(Learner):
         for name, count in ("bins", self._bins()), ("folds", self.folds), ("max_steps", self.max_steps):
             check_count(name, count)
         require_listed_groups(self, sample)
+        if self.auditor is not None:
+            get_auditor(self.auditor)
+            check_count("rounds", self.rounds)
+            if sample.n_classes != 2:
+                raise InputError(f"An auditor needs two classes, and there are {sample.n_classes}. Drop the auditor.")
         if (given := self._given()) is not None:
             as_predictor(given, sample).proba_rows(sample if isinstance(given, str) else sample.take(np.arange(1)))
 
@@ -81,8 +91,13 @@ class PostProcessor(Learner):
         given = self._given()
         self.base_: Predictor = fit_overall(sample, self._base()) if given is None else as_predictor(given, sample)
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
-        problem = self._honest_scores(sample), sample.y, weights, sample.membership, self._bins()
-        self.steps_, self.converged_ = boost(*problem, self._threshold(weights), self.max_steps)
+        scores, threshold = self._honest_scores(sample), self._threshold(weights)
+        self.corrections_: list[Correction] = []
+        if self.auditor is not None:
+            auditor = get_auditor(self.auditor)
+            self.corrections_ = audit(sample, scores[:, 1], auditor, threshold, self.rounds, self.seed_)
+        problem = self._corrected(scores, sample), sample.y, weights, sample.membership, self._bins()
+        self.steps_, self.converged_ = boost(*problem, threshold, self.max_steps)
         if not self.converged_:
             message = f"{type(self).__name__} stopped at max_steps={self.max_steps}. Raise it, or the tolerance."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -90,10 +105,16 @@ class PostProcessor(Learner):
     def proba_rows(self, rows: Rows) -> Floats:
         position = {group: g for g, group in enumerate(rows.membership.groups)}
         membership = rows.membership.select([position[group] for group in self.groups_])
-        return replay(self.steps_, self.base_.proba_rows(rows), membership, self._bins())
+        return replay(self.steps_, self._corrected(self.base_.proba_rows(rows), rows), membership, self._bins())
 
     def predict_rows(self, rows: Rows) -> Array:
         return self.proba_rows(rows).argmax(axis=1)
+
+    def _corrected(self, scores: Floats, rows: Rows) -> Floats:
+        chance = scores[:, 1]
+        for correction in self.corrections_:
+            chance = correction.apply(chance, rows, scores[:, 1])
+        return np.column_stack([1 - chance, chance]) if self.corrections_ else scores
 
     def _honest_scores(self, sample: Sample) -> Floats:
         """A flexible model is too sure of the rows that it was fitted to, so each is scored by one that was not."""
@@ -110,7 +131,7 @@ class PostProcessor(Learner):
         one_row = weights @ weights / weights.sum()
 
         def beyond_chance(size: Floats, variance: Floats) -> Floats:
-            z = -ndtri(_FALSE_ALARM / 2 / np.count_nonzero(size > 1e-9 * one_row))
+            z = -ndtri(_FALSE_ALARM / 2 / max(1, np.count_nonzero(size > 1e-9 * one_row)))
             return z * np.sqrt(np.maximum(variance, 0) + one_row**2)  # one surprising row must not earn a step
 
         return beyond_chance
@@ -122,7 +143,11 @@ class PostProcessor(Learner):
         return 1
 
     def describe(self) -> str:
-        return "\n".join(map(self._in_words, self.steps_)) or "No set of rows is off by enough to shift its scores."
+        found = [f"add the auditor's correction for {each.region}" for each in self.corrections_]
+        return (
+            "\n".join([*found, *map(self._in_words, self.steps_)])
+            or "No set of rows is off by enough to shift its scores."
+        )
 
     def _in_words(self, step: Step) -> str:
         chance = f"P({'predicted class' if step.label == PREDICTED else self.classes_[step.label]})"
@@ -135,6 +160,7 @@ class PostProcessor(Learner):
         steps = [vars(step) | {"group": self.groups_[step.group].name} for step in self.steps_]
         return {
             "stopped": "no set is off by more than its tolerance" if self.converged_ else "max_steps",
+            "corrections": len(self.corrections_),
             "steps": steps,
         }
 

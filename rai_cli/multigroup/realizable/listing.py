@@ -99,7 +99,8 @@ def vc_dimension(labelings: Bools) -> int:
     """The size of the largest shattered set of columns; log₂ of the number of labelings if the search is long."""
     most = int(np.log2(len(labelings)))
     largest, work = 0, 0
-    stack = [(0, 0, np.zeros(len(labelings), dtype=np.intp))]  # a shattered set: size, next column, its patterns
+    # A shattered set: its size, the next column to try, and each labeling's pattern on it.
+    stack: list[tuple[int, Any, Ints]] = [(0, 0, np.zeros(len(labelings), dtype=np.intp))]
     while stack and largest < most:
         size, first, pattern = stack.pop()
         largest = max(largest, size)

@@ -105,7 +105,7 @@ class OneInclusion(ListingLearner):
     def proba_rows(self, rows: Rows) -> Floats:
         queries, place = self._queries(rows).distinct()
         chance = np.full(len(queries), np.nan) if self.agnostic else self._forced(queries)
-        covered = queries.inside.any(axis=0)
+        covered = queries.inside.sum(axis=0) > 0
         for alike in self._alike(queries, np.flatnonzero(np.isnan(chance) & covered)):
             chance[alike] = self._orient(self.points_ + queries.take(alike[:1])).chance_at_last(self.labels_)
         chance = np.where(covered[place], chance[place], self.overall_.predict_rows(rows))
