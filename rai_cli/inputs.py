@@ -22,6 +22,8 @@ def encode_labels(y: Any, classifies: bool) -> tuple[Array, Array | None]:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     y = column_or_1d(y, warn=True)
+    if not classifies and len(y) and isinstance(y[0], str):
+        raise InputError(f"The model regresses, so y must hold numbers, not {str(y[0])!r}. Or use a classifier.")
     y = check_array(y, ensure_2d=False, dtype=None if classifies else float, input_name="y")
     if not classifies:
         return y, None

@@ -95,6 +95,9 @@ class Group:
     within: tuple[str, ...] = ()  # for an intersection, the groups formed from one attribute fewer
     uses_label: bool = False
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # thousands of groups are keys of what a sample shares
+
     def mask(self, table: pd.DataFrame) -> Bools:
         rows = np.ones(len(table), dtype=bool)
         for condition in self.conditions:

@@ -39,7 +39,7 @@ class Linear(RegressorMixin, BaseEstimator):
         for _ in range(_MOST_PASSES if self.loss == "absolute" else 0):
             misses = np.abs(target - ridge.predict(X))
             mean = np.average(misses, weights=weights)
-            if not 0 < mean < previous * (1 - 1e-6):
+            if not 0 < mean < previous * (1 - 1e-5):
                 break
             previous = mean
             ridge.fit(X, target, (1 if weights is None else weights) / np.maximum(misses / mean, 1e-4))

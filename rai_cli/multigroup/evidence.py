@@ -1,6 +1,6 @@
 """What a learner chooses on: rows, and each group's candidates as they do on those rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -38,10 +38,15 @@ class Evidence:
     @cached_property
     def totals(self) -> Floats:
         """Each pair's summed loss."""
+        own = [self._shared(tuple(self.hypotheses[: self.n_own]), self._own_totals)] if self.n_own else []
+        return np.column_stack(own + [self.group_totals(h) for h in range(self.n_own, len(self.hypotheses))])
+
+    def group_totals(self, hypothesis: int) -> Floats:
+        """Its summed loss on every group."""
         sample = self.sample
-        own = [[self.weigh(rows, losses).sum() for rows, losses in self._own]] if self.n_own else []
-        shared = range(self.n_own, len(self.hypotheses))
-        return np.column_stack(own + [sample.membership.sum_by_group(sample.weigh(self.losses(h))) for h in shared])
+        return self._shared(
+            self.hypotheses[hypothesis], lambda: sample.membership.sum_by_group(sample.weigh(self.losses(hypothesis)))
+        )
 
     def losses(self, hypothesis: int) -> Floats:
         """On every row."""
@@ -68,6 +73,16 @@ class Evidence:
     def take(self, rows: Ints) -> Self:
         return replace(self, sample=self.sample.take(rows), _everywhere={})
 
+    def _shared(self, of: object, compute: Callable[[], Floats]) -> Floats:
+        return self._memo[of] if of in self._memo else self._memo.setdefault(of, compute())
+
+    @cached_property
+    def _memo(self) -> dict[object, Floats]:
+        return self.sample.shared(("summed losses", self.sample.membership.groups, self.loss.name), dict)
+
+    def _own_totals(self) -> Floats:
+        return np.array([self.weigh(rows, losses).sum() for rows, losses in self._own])
+
     @cached_property
     def _own(self) -> Sequence[tuple[Ints, Floats]]:
         return own_losses(self.sample, self.hypotheses[: self.n_own], self.loss)
@@ -81,7 +96,7 @@ class Standing:
         sample, loss = evidence.sample, evidence.loss
         self.sizes = sample.group_weights
         self.losses = evidence.losses(evidence.initial).copy()
-        self.totals = sample.membership.sum_by_group(sample.weigh(self.losses))
+        self.totals = evidence.group_totals(evidence.initial).copy()
         self.initial_loss = float(self.totals[0] / self.sizes[0])
         # A fraction of a label is the chance of predicting it, and the expected loss is linear in that.
         blends = step < 1 and loss.name != "zero_one"

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import is_regressor
+from sklearn.base import BaseEstimator, is_regressor
 
 from rai_cli.arrays import Floats, Ints
 from rai_cli.base import Learner
@@ -119,7 +119,7 @@ class Selector(Learner):
 
     def _given_estimator(self) -> Any:
         if self.estimator is None:
-            given = [model for model in self._given_models() if hasattr(model, "__sklearn_tags__")]
+            given = [model for model in self._given_models() if isinstance(model, BaseEstimator)]
             if self.loss in ("squared", "absolute") or any(map(is_regressor, given)):
                 return Linear(loss=self.loss)
         return super()._given_estimator()

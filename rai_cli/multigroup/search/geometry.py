@@ -41,15 +41,21 @@ class _Shapes:
 
     def best(self, values: Floats) -> Conditions:
         lifted = centred(values)
-        ranked, inside = self._ranked(lifted), None
+        ranked, inside = self._ranked(lifted), np.zeros(0, dtype=bool)
         for size in dict.fromkeys(min(math.ceil(1.3**power), len(ranked)) for power in range(40)):
             Z = self.Z[ranked[:size]]
             tried, wider = self._climb(self._guess(Z, lifted), Z, lifted, 0.2)
-            if inside is not None and not is_clearly_better(lifted, wider, inside):
+            if size > 1 and not is_clearly_better(lifted, wider, inside):
                 break
             columns, shape, inside = ranked[:size], tried, wider
         for blur in (0.08, 0.03):
-            shape, _ = self._climb(shape, self.Z[columns], values, blur)
+            shape, inside = self._climb(shape, self.Z[columns], values, blur)
+        while len(columns) > 1:  # a column may have looked useful only because the smaller shape was rough
+            shorter = shape.reshape(-1, len(columns))[:, :-1].ravel()
+            shorter, narrower = self._climb(shorter, self.Z[columns[:-1]], values, blur)
+            if is_clearly_better(values, inside, narrower):
+                break
+            columns, shape, inside = columns[:-1], shorter, narrower
         return (self._predicate(columns, shape, best_limit(self._distance(shape, self.Z[columns])[0], values)[1]),)
 
     def _climb(self, shape: Floats, Z: Floats, values: Floats, blur: float) -> tuple[Floats, Bools]:
