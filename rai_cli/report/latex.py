@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rai_cli.report.document import Block, Cell, Document, Figure, Fold, Heading, Listing, Table, Text
 
@@ -17,7 +17,7 @@ _PREAMBLE = r"""\documentclass{article}
 _SPELLINGS = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     | {character: f"{{{character}}}" for character in "[]*-`"}  # after \\ they would be options, or else ligatures
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"\\": r"\textbackslash{}", "~": r"$\sim$", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "−": "$-$", "²": "$^2$", "′": "$'$", "√": r"$\surd$"}
     | {
         character: f"$\\{name}$"
@@ -31,7 +31,7 @@ _SPELLINGS = str.maketrans(
         )
     }
 )
-_MOST_COLUMNS = 8  # of figures; a wider table is set in parts
+_PAGE_WIDTH = 130  # in characters of a table
 _LONGEST_LINE = {True: 34, False: 16}  # in a cell that holds a name, and in a heading over figures
 
 
@@ -65,10 +65,21 @@ def _block(block: Block) -> str:
             image = f"\\includegraphics[width=\\linewidth,height=0.85\\textheight,keepaspectratio]{{{block.name}.pdf}}"
             return f"{image}\n\n{{\\small {escape(block.caption)}\\par}}" if block.name else ""
         case Table():
-            cells, labels = block.cells(), block.labels
-            starts = range(labels, max(len(block.header), labels + 1), _MOST_COLUMNS)
-            parts = ([row[:labels] + row[start : start + _MOST_COLUMNS] for row in cells] for start in starts)
-            return "".join(_table(part, labels) for part in parts) + f"{{\\small {escape(block.caption)}\\par}}"
+            tables = (_table(part, block.labels) for part in _parts(block.cells(), block.labels))
+            return "".join(tables) + f"{{\\small {escape(block.caption)}\\par}}"
+
+
+def _parts(cells: list[list[Cell]], labels: int) -> Iterator[list[list[Cell]]]:
+    """A table too wide for the page is set in parts, each with the columns of names."""
+    widths = [
+        2 + max(len(line) for place, cell in enumerate(column) for line in ["", *_lines(cell, k < labels, not place)])
+        for k, column in enumerate(zip(*cells, strict=True))
+    ]
+    start = labels
+    for end in range(labels + 1, len(widths) + 1):
+        if end == len(widths) or sum(widths[:labels] + widths[start : end + 1]) > _PAGE_WIDTH:
+            yield [row[:labels] + row[start:end] for row in cells]
+            start = end
 
 
 def _table(cells: list[list[Cell]], labels: int) -> str:
@@ -82,10 +93,18 @@ def _table(cells: list[list[Cell]], labels: int) -> str:
     return "\n".join([start, r"\toprule", header, r"\midrule\endhead", *rows, r"\bottomrule", "\\end{longtable}}\n"])
 
 
-def _cell(cell: Cell, is_name: bool, is_heading: bool) -> str:
+def _lines(cell: Cell, is_name: bool, is_heading: bool) -> list[str]:
+    """Of its text, and then any one line of small print."""
     lines = textwrap.wrap(cell.text, _LONGEST_LINE[is_name]) if is_name or is_heading else [cell.text]
-    lines = [f"\\textbf{{{escape(line)}}}" if cell.tone in ("better", "worse") else escape(line) for line in lines]
-    lines += [f"\\scriptsize {escape(line)}" for line in textwrap.wrap(cell.detail, _LONGEST_LINE[is_name] + 6)]
+    return lines + [cell.detail] * bool(cell.detail)
+
+
+def _cell(cell: Cell, is_name: bool, is_heading: bool) -> str:
+    lines = [escape(line) for line in _lines(cell, is_name, is_heading)]
+    if cell.tone in ("better", "worse"):
+        lines[0] = f"\\textbf{{{lines[0]}}}"
+    if cell.detail:
+        lines[-1] = f"\\scriptsize {lines[-1]}"
     if len(lines) < 2:
         return "".join(lines)
     start = f"\\begin{{tabular}}[{'b' if is_heading else 't'}]{{@{{}}{'l' if is_name else 'r'}@{{}}}}"

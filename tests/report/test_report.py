@@ -137,3 +137,14 @@ def test_a_report_imports_neither_scikit_learn_nor_matplotlib(sweep):
     code = "import sys; from rai_cli.cli.report import main; main(sys.argv[1:]); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code, sweep.folder, "-o", "r"], capture_output=True, text=True)
     assert "jinja2" in done.stdout.split() and not {"sklearn", "matplotlib"} & set(done.stdout.split())
+
+
+def test_an_audit_keeps_its_own_report(sweep, capsys):
+    from rai_cli.cli.audit import main as rai_audit
+
+    pd.DataFrame({"y": [0, 1] * 20, "guess": [0, 1, 1, 1] * 10, "sex": ["f"] * 20 + ["m"] * 20}).to_csv("s.csv")
+    assert rai_audit(["s.csv", "--label", "y", "--prediction", "guess", "--by", "sex", "--out", "audit"]) == 0
+    capsys.readouterr()
+    report("audit")
+    assert capsys.readouterr().out.split() == [f"audit/report.{suffix}" for suffix in ("html", "md", "tex")]
+    assert main(["audit", str(sweep.folder)]) == main([str(sweep.folder), "-o", "audit"]) == 2

@@ -37,7 +37,7 @@ def runs_tables(layout: Layout, panels: Mapping[str, Study], entries: Sequence[E
         rows: list[list[Cell | str]] = [
             [run.title, *(cells[place] for _, cells in columns)] for place, run in enumerate(panel.runs)
         ]
-        caption = _caption(layout, {title: panel}, own, "A change is the figure")
+        caption = _caption(layout, {title: panel}, own, "Changes are from")
         blocks += [Heading(title, 4), Table(["Run", *(name for name, _ in columns)], rows, caption)]
     return blocks
 
@@ -62,7 +62,7 @@ def compact_table(layout: Layout, panels: Mapping[str, Study], entries: Sequence
     starts = ("".join(f"{word}, " for word in start[:count]) for count in reversed(range(len(start))))
     shared = next(each for each in starts if all(title.startswith(each) for title in panels))  # such as the data
     header: list[Cell | str] = ["Run", *(Cell(panel.removeprefix(shared), name.lower()) for panel, name in columns)]
-    table = Table(header, rows, _caption(layout, panels, entries, "A mark is for the figure"))
+    table = Table(header, rows, _caption(layout, panels, entries, "Marks compare with"))
     return [Heading(shared.removesuffix(", "), 4), table] if shared else [table]
 
 
@@ -80,7 +80,7 @@ def groups_tables(layout: Layout, panels: Mapping[str, Study], entries: Sequence
             if any(entry and entry.source for entry in column):
                 header.append(Cell(run.title, "published"))
                 columns.append([Cell(unit.figure(entry.published)) if entry else _BLANK for entry in column])
-        caption = _caption(layout, {title: panel}, own, "A mark is for the figure")
+        caption = _caption(layout, {title: panel}, own, "Marks compare with")
         blocks += [Heading(title, 4), group_table(panel, panel.groups, header, columns, caption)]
     return blocks
 
@@ -97,8 +97,8 @@ def _caption(layout: Layout, panels: Mapping[str, Study], entries: Sequence[Entr
     if layout.least_rows:
         sentences.append(f"The worst is among groups with {layout.least_rows:,} test rows or more.")
     if baselines := _listed(entry.baseline.title for entry in entries if entry.baseline):
-        alike = ", whichever has its hypothesis class (or else the first)" * (" or " in baselines)
-        sentences.append(f"{subject} minus that of {baselines}{alike}, on the same test rows. {KEY}")
+        alike = " (whichever has the same hypothesis class)" * (" or " in baselines)
+        sentences.append(f"{subject} {baselines}{alike}, on the same test rows. {KEY}")
     if sources := _listed(entry.source for entry in entries if entry.source):
         sentences.append(f"Published: {sources}.")
     return " ".join(sentences)
