@@ -2,8 +2,8 @@ title: Hierarchical groups, across hypothesis classes
 protocol:
   - >-
     After Deng and Hsu (2024): employment in the 2016 American Community Survey, with a tree of 50 groups by race, then
-    age (cut at 65), then sex, and 20% of the rows for testing. These are the groups of the one saved run in their
-    code. Its figures are for California, and are shown only when the data is California's.
+    age (cut at 65), then sex, and 20% of the rows for testing. That nesting and cut are those of the one saved run
+    in their code. Its figures are for California, and are shown only when the data is California's.
   - >-
     Their code chooses the tree's nodes on the test rows, so we do not quote its figure for MGL-Tree. Ours never sees
     them: "ε = 0" compares training losses, as their Prepend does, and "validated" compares losses on held-out folds.
@@ -11,7 +11,7 @@ protocol:
     Their forests have 100 trees and ours 30. scikit-learn's histogram boosting stands in for XGBoost. They also run
     other states, the income and coverage tasks, and other trees of groups.
 
-shared: [dataset=acs_ca, groups=hierarchy, "groups.by=[race,age,sex]", hypothesis.n_estimators=30, seeds=3, save_model=false]
+shared: [dataset=acs_ca, groups=hierarchy, "groups.by=[race,age,sex]", hypothesis.n_estimators=30, seeds=5, save_model=false]
 stand_in:  # for scripts/tables.py, where California's file is not at hand
   - dataset.path={data_dir}/acs/employment_ma_2015_2018.csv.gz
   - dataset.label=employed

@@ -3,7 +3,7 @@ protocol:
   - >-
     The table of Gupta et al. (2023). A learner knows no groups (DO), all of them (DA), or coarser ones (PDA). A game has
     five rounds, and its entry is the randomized ensemble's expected error at the round of least risk. The χ² ball has
-    α = 0.95, or 0.7 where CIFAR's coarser groups are known.
+    α = 0.95, or 0.7 where CIFAR's coarser groups are known; a few of their CIFAR rows use other values.
   - >-
     COMPAS has their rows, label, eight features and four cells of race by sex; PDA knows race. The smallest cell has 165
     test rows. Their figures are for one split, which we repeat with other seeds; then we give each seed its own split.
@@ -12,12 +12,13 @@ protocol:
   - >-
     On CIFAR they train wide residual networks from pixels, and we fit heads on fixed DINOv2 features: logistic ones, or
     for "Complex" one hidden layer. So our errors are not comparable with theirs. Compare the changes from ERM. Groups
-    are classes, and PDA knows the class number modulo 2.
+    are classes, and PDA knows the class number modulo 2, which is our choice of modulus.
   - >-
     Their validation rows on COMPAS are the test rows, and we choose nothing on test rows. Our AdaBoost is
     scikit-learn's, our online group DRO uses the stated groups, and our smoothing follows the scale of the losses.
     Their ± is over three seeds on one test set and leaves out that set's own noise, so we do not quote it.
 
+# Each row of the table has two runs, as COMPAS and CIFAR need different groups and numbers of seeds.
 shared: [algo.rounds=5, save_model=false]
 runs:
   Complex ERM / COMPAS: [&compas dataset=compas_rai, &splits "dataset.split_seed=42,null", &many seeds=20, &none "groups.known=[]", hypothesis=mlp, &small "hypothesis.hidden_layer_sizes=[8,8]", algo=erm]
@@ -34,7 +35,7 @@ runs:
   Online GDRO (PDA) / COMPAS: [*compas, *splits, *many, &race "groups.known=[race]", algo=online_gdro]
   RAI-GA (group ∩ χ²) / COMPAS: [*compas, *splits, *many, *race, algo=rai_ga, risk=group_chi2, risk.alpha=0.95]
   RAI-FW (group ∩ χ²) / COMPAS: [*compas, *splits, *many, *race, algo=rai_fw, risk=group_chi2, risk.alpha=0.95]
-  Complex ERM / CIFAR: [&cifar "dataset=cifar10_imbalanced,cifar10,cifar100", &few seeds=2, &halves dataset.modulo=2, *none, &by_class "groups.by=[class]", hypothesis=mlp, algo=erm]
+  Complex ERM / CIFAR: [&cifar "dataset=cifar10_imbalanced,cifar10,cifar100", &few seeds=3, &halves dataset.modulo=2, *none, &by_class "groups.by=[class]", hypothesis=mlp, algo=erm]
   Complex RAI-GA (χ²) / CIFAR: [*cifar, *few, *halves, *none, *by_class, hypothesis=mlp, algo=rai_ga]
   Complex RAI-FW (χ²) / CIFAR: [*cifar, *few, *halves, *none, *by_class, hypothesis=mlp, algo=rai_fw]
   ERM / CIFAR: [*cifar, *few, *halves, *none, algo=erm]

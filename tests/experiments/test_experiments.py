@@ -99,6 +99,14 @@ def test_published_figures_stand_only_beside_their_own_data(change, typed, expec
     assert ("a paper" in Path("out/report.html").read_text("utf-8")) == bool(expected)
 
 
+def test_a_table_of_groups_has_a_published_column_beside_ours():
+    published = {"source": "a paper", "data": "demo*", "columns": ["region=rural"], "figures": {"erm": [0.1234]}}
+    tables = [{"name": "t", "kind": "groups"}]
+    run(*write_experiment(shared=["algo=erm", "dataset.rows=500"], tables=tables, published=[published]))
+    text = Path("out/tables/t.md").read_text("utf-8")
+    assert "| erm | erm (published) |" in text and re.search(r"^\| region=rural .*\| 12\.34 \|$", text, re.MULTILINE)
+
+
 def test_a_table_holds_the_figures_of_the_run_and_rai_report_writes_it_again():
     measures = {"all": ["error", "ALL"], "worst": ["error", "worst"], "excess": ["excess", "worst"]}
     shared = ["algo=erm,prepend", "dataset.rows=3000", "seeds=5"]
