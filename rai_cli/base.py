@@ -77,6 +77,10 @@ class Learner(BaseEstimator):
         """Columns that the learner reads itself, such as another model's predictions. They are not features."""
         return []
 
+    def non_features(self) -> list[str]:
+        """Those, and the columns that it reads only when fitting."""
+        return self.columns_set_aside()
+
     def check(self, sample: Sample) -> None:
         """Refuse bad settings or unsuitable data. It is quick, so a sweep can ask before any long work."""
         get_loss(self.loss, sample.classes is not None)
@@ -160,7 +164,7 @@ class Learner(BaseEstimator):
         return not is_regressor(self._given_estimator())
 
     def _inputs(self, X: Matrix) -> Matrix:
-        aside = self.columns_set_aside()
+        aside = self.non_features()
         return X[other_columns(X.columns, aside)] if aside and isinstance(X, pd.DataFrame) else X
 
     def _needs_encoding(self, X: Matrix) -> bool:

@@ -68,7 +68,7 @@ def simulations(options: argparse.Namespace) -> Iterator[Line]:
     for setting, (totals, worsts) in PUBLISHED.items():
         algos = [*LISTS, "sleeping_experts"][: len(totals)]
         sweeps = [[f"algo={','.join(algos)}"]]
-        if "piecewise" in setting:
+        if "piecewise" in setting:  # the authors capped only ShakyPrepend
             sweeps = [["algo=prepend,group_prepend"], ["algo=shaky_prepend", "algo.max_updates=24"]]
         errors = pd.concat(tested(*setting.split(), *PROTOCOL, *sweep) for sweep in sweeps)
         for algo, total, worst in zip(algos, totals, worsts, strict=True):

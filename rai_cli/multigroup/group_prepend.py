@@ -1,10 +1,13 @@
 """Group Prepend (Zhang, Hsu & Balakrishnan 2026)."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from rai_cli.arrays import Floats
+from rai_cli.multigroup.evidence import Standing
+from rai_cli.multigroup.list_learner import Bar, Pair
 from rai_cli.multigroup.prepend import Prepend
 
 
@@ -18,8 +21,9 @@ class GroupPrepend(Prepend):
     def _least(self, epsilon: Any, sizes: Floats) -> Floats:
         return np.full(len(sizes), epsilon * sizes[0])
 
-    def _urgency(self, beyond: Floats, sizes: Floats) -> Floats:
-        return beyond
+    def _pairs(self, standing: Standing, bar: Bar) -> Iterator[Pair]:
+        while pair := bar.best_pair(by="gain"):
+            yield pair
 
     def _theory(self, sizes: Floats, initial_loss: float, n_pairs: int) -> Floats | float:
         """λ = (α·ln(KM)/n)^(1/3), which balances the list's length against its excess."""

@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -40,6 +42,17 @@ class Bar:
     z: float
     _measured: dict[Pair, float] = field(default_factory=dict)
     _earned: set[Pair] = field(default_factory=set)
+
+    def best_pair(self, by: str) -> Pair | None:
+        """Of the pairs that pass, the one furthest past its threshold in "gap" or in "gain". Ties go to the first."""
+        savings = self.standing.savings()
+        beyond = savings.max(axis=1) - self.least * (1 + 1e-12)
+        groups = np.flatnonzero(beyond > 0)
+        urgency = beyond[groups] / (self.standing.sizes[groups] if by == "gap" else 1)
+        rounded = (urgency / urgency.max(initial=1e-300)).round(12)  # or rounding errors would break the ties
+        groups = groups[np.argsort(-rounded, kind="stable")]
+        pairs = zip(groups.tolist(), savings[groups].argmax(axis=1).tolist(), strict=True)
+        return self.first_beyond_noise(list(pairs), savings)
 
     def first_beyond_noise(self, pairs: list[Pair], savings: Floats) -> Pair | None:
         if not self.z:
@@ -145,7 +158,11 @@ class ListLearner(Selector, DecisionList):
 
     def _updates(self, standing: Standing, bar: Bar, cap: int) -> Iterator[tuple[Pair, Update]]:
         evidence, sizes = standing.evidence, standing.sizes
-        for _, pair in zip(range(cap), self._pairs(standing, bar), strict=False):
+        pairs = self._pairs(standing, bar)
+        if self.start is not None and self._is_validated():
+            # The worst served come first, or a wide group would lose the start on account of a part of it.
+            pairs = chain(iter(lambda: bar.best_pair(by="gap"), None), pairs)
+        for pair in islice(pairs, cap):
             group, saved = int(pair[0]), float(standing.totals[pair[0]] - evidence.totals[pair])
             standing.update(*pair)
             yield pair, Update(group, int(evidence.offered[pair]), saved / sizes[group], saved / sizes[0])
@@ -190,7 +207,7 @@ class ListLearner(Selector, DecisionList):
     def _n_folds(self) -> int:
         if self._is_validated():
             return self.folds or 3
-        return self.folds or 1 if np.isscalar(self.epsilon) and self.epsilon != "theory" else super()._n_folds()
+        return (self.folds or 1) if isinstance(self.epsilon, Real) else super()._n_folds()
 
     def _given_models(self) -> list[Any]:
         return super()._given_models() + ([] if self.start is None else [self.start])

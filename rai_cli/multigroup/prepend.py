@@ -27,22 +27,8 @@ class Prepend(ListLearner):
     searches: ClassVar[bool] = True
 
     def _pairs(self, standing: Standing, bar: Bar) -> Iterator[Pair]:
-        while True:
-            savings = standing.savings()
-            if (pair := bar.first_beyond_noise(self._passing(savings, bar), savings)) is None:
-                return
+        while pair := bar.best_pair(by="gap"):
             yield pair
-
-    def _passing(self, savings: Floats, bar: Bar) -> list[Pair]:
-        """Each group's best pair if it passes the threshold, the most pressing first."""
-        beyond = savings.max(axis=1) - bar.least * (1 + 1e-12)
-        groups = np.flatnonzero(beyond > 0)
-        groups = groups[np.argsort(-self._urgency(beyond[groups], bar.standing.sizes[groups]), kind="stable")]
-        return list(zip(groups.tolist(), savings[groups].argmax(axis=1).tolist(), strict=True))
-
-    def _urgency(self, beyond: Floats, sizes: Floats) -> Floats:
-        """gap − ε. In single precision, so that rounding does not break a tie."""
-        return (beyond / sizes).astype(np.float32)
 
     def _theory(self, sizes: Floats, initial_loss: float, n_pairs: int) -> Floats | float:
         """ε(g) = (α·ln(KM)/2)^(1/3) · (n/γ)^(1/6) / √n_g, which balances the list's length against its excess."""
@@ -53,7 +39,7 @@ class Prepend(ListLearner):
     def check(self, sample: Sample) -> None:
         super().check(sample)
         if sample.recipe.search:
-            searched_columns(sample, self.columns_set_aside())
+            searched_columns(sample, self.non_features())
 
     def _search(self, standing: Standing, candidates: Candidates, cap: int) -> list[Update]:
         evidence, base, epsilon = standing.evidence, self._base(), self.setting_["epsilon"]
@@ -66,7 +52,7 @@ class Prepend(ListLearner):
                 return rows.fit(base)
             return min(evidence.hypotheses, key=lambda each: rows.weigh(evidence.loss.of(each, rows)).sum())
 
-        search = Search(standing, searched_columns(sample, self.columns_set_aside()), fit, self.seed_)
+        search = Search(standing, searched_columns(sample, self.non_features()), fit, self.seed_)
         accepted = search.run(self.delta, lambda sizes: self._least(0 if isinstance(epsilon, str) else epsilon, sizes))
         for found in islice(accepted, min(cap, sample.recipe.max_found)):
             if found.group not in self.groups_:

@@ -17,6 +17,7 @@ from rai_cli.hypotheses.linear import Linear
 from rai_cli.multigroup.evidence import Evidence
 from rai_cli.multigroup.fits import cross_fit_groups, fit_groups
 from rai_cli.multigroup.given import as_predictor, read_column
+from rai_cli.multigroup.listed import require_listed_groups
 from rai_cli.sample import Predictor, Sample
 
 ROLES = ("hypotheses", "training", "validation")
@@ -81,15 +82,15 @@ class Selector(Learner):
         return twin
 
     def columns_set_aside(self) -> list[str]:
-        return [each for each in (*self._given_models(), self.roles) if isinstance(each, str)]
+        return [each for each in self._given_models() if isinstance(each, str)]
+
+    def non_features(self) -> list[str]:
+        return self.columns_set_aside() + ([] if self.roles is None else [str(self.roles)])
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
-        if sample.recipe.search and not self.searches:
-            raise InputError(
-                f"{type(self).__name__} needs its groups listed, so it cannot search {sample.recipe.search}. "
-                "Use prepend, group_prepend or shaky_prepend."
-            )
+        if not self.searches:
+            require_listed_groups(self, sample)
         if self.tune not in ("total", "worst"):
             raise unknown("criterion (tune)", self.tune, ("total", "worst"))
         if not isinstance(self.pooled, bool | np.bool_):

@@ -92,7 +92,7 @@ class SleepingExperts(Mixture):
         With no more rows than this, every moment counts. For the other parameters, see `Selector`.
     """
 
-    rate: Any = (1, 10, 50, 100)
+    rate: Any = (1, 10, 100, 1000)
     snapshots: int = 200
 
     def _fit(self, sample: Sample) -> None:

@@ -41,7 +41,7 @@ def make_jobs(plan: Plan) -> list[Job]:
     jobs: dict[str, Job] = {}
     for run, learner in zip(plan.runs, learners, strict=True):
         for seed in run.seeds:
-            problem = problems.get(run, seed, not is_regressor(learner), learner.columns_set_aside())
+            problem = problems.get(run, seed, not is_regressor(learner), learner.non_features())
             first = seed == run.seeds[0]
             if first:
                 learner.check(problems.trial_sample(problem, seed))

@@ -62,6 +62,18 @@ def test_a_subgroup_on_which_the_start_was_right_gets_it_back(tables):
     assert str(model) == "if small: keep the predictions in h0\nelse: use the hypothesis h1"
 
 
+@pytest.mark.parametrize("kind", [Prepend, GroupPrepend, ShakyPrepend, MGLTree])
+def test_a_wide_group_is_not_changed_on_account_of_a_part_of_it(kind):
+    rng = np.random.default_rng(0)
+    rows = X.assign(half=rng.integers(0, 2, len(X)))
+    labels = rng.random(len(X)) < expit(1.5 * (X.x - 5))
+    rows["old"] = (X.x > 5) ^ (X.region == "south")  # so the overall fit beats it on ALL, and on each half
+    groups = ["region"] if kind is MGLTree else ["region", "half"]
+    for seed in range(3):
+        model = kind(start="old", groups=groups, random_state=seed).fit(rows, labels)
+        assert set(rows.region[model.deciding_rule(rows) != "start"]) == {"south"}
+
+
 def test_the_start_is_never_refitted(tmp_path):
     before = pickle.dumps(OLD)
     learner = Prepend(start=OLD, groups=["region"])
