@@ -67,7 +67,7 @@ def holding(rows: Rows, family: tuple[Group, ...]) -> Bools:
     return rows.membership.holds[[position[group] for group in family]]
 
 
-@dataclass
+@dataclass(eq=False)
 class Points:
     """Rows as the hypotheses and the groups see them."""
 

@@ -103,6 +103,11 @@ class OneInclusion(ListingLearner):
         self.bounds_ = dict(zip(names, (oriented.t * oriented.caps).tolist(), strict=True))
 
     def proba_rows(self, rows: Rows) -> Floats:
+        if isinstance(rows, Sample):  # scoring asks twice: for the vote, and for the draws
+            return rows.shared(("one-inclusion", self.points_), lambda: self._chances(rows))
+        return self._chances(rows)
+
+    def _chances(self, rows: Rows) -> Floats:
         queries, place = self._queries(rows).distinct()
         chance = np.full(len(queries), np.nan) if self.agnostic else self._forced(queries)
         covered = queries.inside.sum(axis=0) > 0
