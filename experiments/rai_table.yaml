@@ -12,7 +12,7 @@ protocol:
   - >-
     On CIFAR they train wide residual networks from pixels, and we fit heads on fixed DINOv2 features: logistic ones, or
     for "Complex" one hidden layer. So our errors are not comparable with theirs. Compare the changes from ERM. Groups
-    are classes, and PDA knows the class number modulo 2, which is our choice of modulus.
+    are classes, and PDA knows the class number modulo 5, which is our choice of modulus.
   - >-
     Their validation rows on COMPAS are the test rows, and we choose nothing on test rows. Our AdaBoost is
     scikit-learn's, our online group DRO uses the stated groups, and our smoothing follows the scale of the losses.
@@ -35,20 +35,20 @@ runs:
   Online GDRO (PDA) / COMPAS: [*compas, *splits, *many, &race "groups.known=[race]", algo=online_gdro]
   RAI-GA (group ∩ χ²) / COMPAS: [*compas, *splits, *many, *race, algo=rai_ga, risk=group_chi2, risk.alpha=0.95]
   RAI-FW (group ∩ χ²) / COMPAS: [*compas, *splits, *many, *race, algo=rai_fw, risk=group_chi2, risk.alpha=0.95]
-  Complex ERM / CIFAR: [&cifar "dataset=cifar10_imbalanced,cifar10,cifar100", &few seeds=3, &halves dataset.modulo=2, *none, &by_class "groups.by=[class]", hypothesis=mlp, algo=erm]
-  Complex RAI-GA (χ²) / CIFAR: [*cifar, *few, *halves, *none, *by_class, hypothesis=mlp, algo=rai_ga]
-  Complex RAI-FW (χ²) / CIFAR: [*cifar, *few, *halves, *none, *by_class, hypothesis=mlp, algo=rai_fw]
-  ERM / CIFAR: [*cifar, *few, *halves, *none, algo=erm]
-  AdaBoost / CIFAR: [*cifar, *few, *halves, *none, algo=adaboost]
-  SGD (χ²) / CIFAR: [*cifar, *few, *halves, *none, algo=sgd_chi2]
-  RAI-GA (χ²) / CIFAR: [*cifar, *few, *halves, *none, algo=rai_ga]
-  RAI-FW (χ²) / CIFAR: [*cifar, *few, *halves, *none, algo=rai_fw]
-  Online GDRO (DA) / CIFAR: [*cifar, *few, *halves, &classes "groups.known=[class]", algo=online_gdro]
-  RAI-GA (group) / CIFAR: [*cifar, *few, *halves, *classes, algo=rai_ga, risk=group]
-  RAI-FW (group) / CIFAR: [*cifar, *few, *halves, *classes, algo=rai_fw, risk=group]
-  Online GDRO (PDA) / CIFAR: [*cifar, *few, *halves, &blocks "groups.known=[block]", algo=online_gdro]
-  RAI-GA (group ∩ χ²) / CIFAR: [*cifar, *few, *halves, *blocks, algo=rai_ga, risk=group_chi2]
-  RAI-FW (group ∩ χ²) / CIFAR: [*cifar, *few, *halves, *blocks, algo=rai_fw, risk=group_chi2]
+  Complex ERM / CIFAR: [&cifar "dataset=cifar10_imbalanced,cifar10,cifar100", &few seeds=3, &modulo dataset.modulo=5, *none, &by_class "groups.by=[class]", hypothesis=mlp, algo=erm]
+  Complex RAI-GA (χ²) / CIFAR: [*cifar, *few, *modulo, *none, *by_class, hypothesis=mlp, algo=rai_ga]
+  Complex RAI-FW (χ²) / CIFAR: [*cifar, *few, *modulo, *none, *by_class, hypothesis=mlp, algo=rai_fw]
+  ERM / CIFAR: [*cifar, *few, *modulo, *none, algo=erm]
+  AdaBoost / CIFAR: [*cifar, *few, *modulo, *none, algo=adaboost]
+  SGD (χ²) / CIFAR: [*cifar, *few, *modulo, *none, algo=sgd_chi2]
+  RAI-GA (χ²) / CIFAR: [*cifar, *few, *modulo, *none, algo=rai_ga]
+  RAI-FW (χ²) / CIFAR: [*cifar, *few, *modulo, *none, algo=rai_fw]
+  Online GDRO (DA) / CIFAR: [*cifar, *few, *modulo, &classes "groups.known=[class]", algo=online_gdro]
+  RAI-GA (group) / CIFAR: [*cifar, *few, *modulo, *classes, algo=rai_ga, risk=group]
+  RAI-FW (group) / CIFAR: [*cifar, *few, *modulo, *classes, algo=rai_fw, risk=group]
+  Online GDRO (PDA) / CIFAR: [*cifar, *few, *modulo, &blocks "groups.known=[block]", algo=online_gdro]
+  RAI-GA (group ∩ χ²) / CIFAR: [*cifar, *few, *modulo, *blocks, algo=rai_ga, risk=group_chi2]
+  RAI-FW (group ∩ χ²) / CIFAR: [*cifar, *few, *modulo, *blocks, algo=rai_fw, risk=group_chi2]
 
 titles:
   compas_rai: COMPAS
