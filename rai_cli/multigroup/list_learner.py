@@ -60,9 +60,19 @@ class Bar:
         # Measuring costs a pass over the group, so those that fell short before wait until last.
         for pair in sorted(pairs, key=lambda pair: savings[pair] <= self._measured.get(pair, 0)):
             if savings[pair] > 0 and savings[pair] > self.noise_level(pair):
-                self._earned.add(pair)
                 return pair
         return None
+
+    def measure(self, pair: Pair) -> Update:
+        evidence, sizes = self.standing.evidence, self.standing.sizes
+        group, saved = int(pair[0]), float(self.standing.totals[pair[0]] - evidence.totals[pair])
+        return Update(group, int(evidence.offered[pair]), float(saved / sizes[group]), float(saved / sizes[0]))
+
+    def apply(self, pair: Pair) -> Update:
+        update = self.measure(pair)
+        self.standing.update(*pair)
+        self._earned.add(pair)
+        return update
 
     def noise_level(self, pair: Pair) -> float:
         if not self.z or pair in self._earned:
@@ -141,7 +151,7 @@ class ListLearner(Selector, DecisionList):
         standing = Standing(candidates.evidence, self.setting_["step"])
         bar = self._bar(standing, self.setting_["epsilon"])
         cap = self._cap(candidates.evidence)
-        self.updates_ = self._search(standing, candidates, cap)
+        self.updates_ = list(islice(self._search(bar, candidates), cap))
         self.updates_ += [update for _, update in self._updates(standing, bar, cap - len(self.updates_))]
         self.stopped_ = self._FINISHED if len(self.updates_) < cap else f"it reached the limit of {cap} updates"
         if len(self.updates_) >= cap and self.max_updates is None:
@@ -152,20 +162,16 @@ class ListLearner(Selector, DecisionList):
         self.hypothesis_names_ = candidates.names
         self.rules_ = self._rules(candidates)
 
-    def _search(self, standing: Standing, candidates: Candidates, cap: int) -> list[Update]:
+    def _search(self, bar: Bar, candidates: Candidates) -> Iterator[Update]:
         """Updates on groups that are not listed. They join `groups_`, and their models join the candidates."""
-        return []
+        return iter(())
 
     def _updates(self, standing: Standing, bar: Bar, cap: int) -> Iterator[tuple[Pair, Update]]:
-        evidence, sizes = standing.evidence, standing.sizes
         pairs = self._pairs(standing, bar)
         if self.start is not None and self._is_validated():
             # The worst served come first, or a wide group would lose the start on account of a part of it.
             pairs = chain(iter(lambda: bar.best_pair(by="gap"), None), pairs)
-        for pair in islice(pairs, cap):
-            group, saved = int(pair[0]), float(standing.totals[pair[0]] - evidence.totals[pair])
-            standing.update(*pair)
-            yield pair, Update(group, int(evidence.offered[pair]), saved / sizes[group], saved / sizes[0])
+        return ((pair, bar.apply(pair)) for pair in islice(pairs, cap))
 
     def _judge(self, training: Evidence, validation: Evidence, epsilon: Any, step: float) -> Floats:
         standing, held_out = Standing(training, step), Standing(validation, step)

@@ -1,7 +1,7 @@
 """Prepend (Tosh & Hsu 2022; Globus-Harris, Kearns & Roth 2022)."""
 
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,7 +21,7 @@ class Prepend(ListLearner):
     The published method, `epsilon=0`, gives it training losses. By default we give it cross-fitted ones, and ε(g)
     is the noise in the comparison. For the parameters, see `ListLearner`.
 
-    With `Groups(search=...)` it first looks for groups that are not listed, and accepts each on held-out rows.
+    With `Groups(search=...)` it also looks for groups that are not listed, and accepts each on held-out rows.
     """
 
     searches: ClassVar[bool] = True
@@ -41,25 +41,30 @@ class Prepend(ListLearner):
         if sample.recipe.search:
             searched_columns(sample, self.non_features())
 
-    def _search(self, standing: Standing, candidates: Candidates, cap: int) -> list[Update]:
-        evidence, base, epsilon = standing.evidence, self._base(), self.setting_["epsilon"]
-        sample, updates = evidence.sample, []
+    def _search(self, bar: Bar, candidates: Candidates) -> Iterator[Update]:
+        evidence, base, epsilon = candidates.evidence, self._base(), self.setting_["epsilon"]
+        sample = evidence.sample
         if not sample.recipe.search or len(sample) < 3:
-            return []
+            return
 
         def fit(rows: Sample) -> Predictor:
             if self.hypotheses is None:
                 return rows.fit(base)
             return min(evidence.hypotheses, key=lambda each: rows.weigh(evidence.loss.of(each, rows)).sum())
 
-        search = Search(standing, searched_columns(sample, self.non_features()), fit, self.seed_)
-        accepted = search.run(self.delta, lambda sizes: self._least(0 if isinstance(epsilon, str) else epsilon, sizes))
-        for found in islice(accepted, min(cap, sample.recipe.max_found)):
-            if found.group not in self.groups_:
-                self.groups_ += (found.group,)
-            hypothesis = candidates.admit(found.hypothesis, found.group.name)
-            updates.append(Update(self.groups_.index(found.group), hypothesis, found.gap, found.gain))
-        return updates
+        search = Search(bar.standing, searched_columns(sample, self.non_features()), fit, self.seed_)
+        least, room = partial(self._least, 0 if isinstance(epsilon, str) else epsilon), sample.recipe.max_found
+        while room and (found := search.next(self.delta, least)):
+            # A listed group that is served worse goes first, since it may be all that the search has seen.
+            outranked = False
+            while (pair := bar.best_pair(by="gap")) and bar.measure(pair).gap >= found.gap:
+                outranked = True
+                yield bar.apply(pair)
+            if not outranked:
+                room -= 1
+                self.groups_ += () if found.group in self.groups_ else (found.group,)
+                hypothesis = candidates.admit(search.apply(found), found.group.name)
+                yield Update(self.groups_.index(found.group), hypothesis, found.gap, found.gain)
 
     def trace(self) -> dict[str, Any]:
         return super().trace() | {"found": [group.name for group in self.groups_[len(self.epsilon_) :]]}

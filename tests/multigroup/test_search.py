@@ -119,6 +119,13 @@ def test_nothing_is_found_where_nothing_is_planted(family):
         assert len(Prepend(groups=Groups(search=family)).fit(*people(seed, 1500)).rules_) == 1
 
 
+def test_a_listed_group_that_explains_the_failure_comes_before_the_search():
+    X, y = people(0, 4000)
+    X["old"] = (3 * X.d + X.a > 0) ^ (X.kind == "q")
+    model = Prepend(start="old", groups=Groups(by=["kind"], search="halfspaces")).fit(X, y)
+    assert set(model.deciding_rule(X)) == {"start", "kind=q"}
+
+
 def test_a_search_repairs_a_start_regresses_and_takes_a_finite_class():
     X, _ = people(3, 3000)
     inside = PLANTED["intervals"](X)

@@ -30,7 +30,7 @@ _RANDOM_STARTS = 2
 @dataclass
 class Found:
     group: Group
-    hypothesis: Predictor
+    rows: Ints
     gap: float  # on the held-out rows
     gain: float
 
@@ -71,25 +71,29 @@ class Search:
         }
         self.oracle = oracles[recipe.search]()
 
-    def run(self, delta: float, least: Callable[[Floats], Floats]) -> Iterator[Found]:
-        """Apply and yield accepted pairs, up to the first rejected. `least` is the threshold, given [n, n_g]."""
+    def next(self, delta: float, least: Callable[[Floats], Floats]) -> Found | None:
+        """A proposal, unless the held-out rows reject it. `least` gives the loss to save from the sizes [n, n_g]."""
         sample, standing = self.sample, self.standing
-        z = -ndtri(delta / 2 / sample.recipe.max_found)
+        if (group := self._propose()) is None:
+            return None
         weights = sample.weigh(np.ones(len(sample)))
         is_judge = np.ones(len(sample), dtype=bool)
         is_judge[self.rows] = False
-        while group := self._propose():
-            inside = group.mask(sample.table) & (weights > 0)
-            judges, proposers = np.flatnonzero(inside & is_judge), np.flatnonzero(inside & ~is_judge)
-            losses = self.loss.of(self.fit(sample.take(proposers)), sample.take(judges))
-            saved = float(weights[judges] @ (standing.losses[judges] - losses))
-            sizes = np.array([weights[is_judge].sum(), weights[judges].sum()])
-            if saved <= max(z * standing.noise(judges, losses), least(sizes)[1]):
-                return
-            rows = np.flatnonzero(inside)
-            twin = self._cross_fit(rows)
-            standing.move(rows, self.loss.of(twin, sample.take(rows)), twin)
-            yield Found(group, self.fit(sample.take(rows)), saved / sizes[1], saved / sizes[0])
+        inside = group.mask(sample.table) & (weights > 0)
+        judges, proposers = np.flatnonzero(inside & is_judge), np.flatnonzero(inside & ~is_judge)
+        losses = self.loss.of(self.fit(sample.take(proposers)), sample.take(judges))
+        saved = weights[judges] @ (standing.losses[judges] - losses)
+        sizes = np.array([weights[is_judge].sum(), weights[judges].sum()])
+        z = -ndtri(delta / 2 / sample.recipe.max_found)
+        if saved <= max(z * standing.noise(judges, losses), least(sizes)[1]):
+            return None
+        return Found(group, np.flatnonzero(inside), float(saved / sizes[1]), float(saved / sizes[0]))
+
+    def apply(self, found: Found) -> Predictor:
+        """Update the standing, and give the hypothesis fitted to all of the group's rows."""
+        inside, twin = self.sample.take(found.rows), self._cross_fit(found.rows)
+        self.standing.move(found.rows, self.loss.of(twin, inside), twin)
+        return self.fit(inside)
 
     def _propose(self) -> Group | None:
         """The group of the largest gain: the gap would favour groups of one row."""
