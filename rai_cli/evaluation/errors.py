@@ -19,6 +19,8 @@ from rai_cli.evaluation.intervals import (
 )
 from rai_cli.groups import Membership
 
+_TAIL_ROWS = 200  # about how many it takes to see a tail
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -32,7 +34,12 @@ class Moments:
         """For a mean loss, which lies in [0, 1] if `bounded`."""
         if bounded:
             return rate_interval(self.mean, self.n, level)
-        return positive_mean_interval(self.mean, self.variance, self.n, level)
+        return positive_mean_interval(self.mean, self._cautious_variance(), self.n, level)
+
+    def _cautious_variance(self) -> Floats:
+        """A few rows seldom show a long tail, so a small group's spread is drawn up towards that of ALL, the first."""
+        like_all = self.mean**2 * (self.variance[0] / max(self.mean[0] ** 2, 1e-300))
+        return np.maximum(self.variance, (self.n * self.variance + _TAIL_ROWS * like_all) / (self.n + _TAIL_ROWS))
 
     def difference_interval(self, bounded: bool, level: float = LEVEL) -> Interval:
         """For the mean difference between two such losses on the same rows."""
