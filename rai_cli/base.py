@@ -136,6 +136,8 @@ class Learner(BaseEstimator):
     def rows(self, X: Matrix, groups: Any = None) -> Rows:
         """New rows, encoded and grouped as the training rows were."""
         check_is_fitted(self, "groups_")
+        if isinstance(X, Rows):  # so that one encoding serves several questions
+            return X
         checked, features = self._features(self._inputs(X), reset=False)
         table = group_table(X if isinstance(X, pd.DataFrame) else checked, groups)
         routing = self.groups_ if self.routes_by_group else (ALL,)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-_FORMULA_START = r"^'*[-=+@\t\r]"
+_FORMULA_SIGNS = "-=+@\t\r"
 _SIGNED_NUMBER = r"^[-+][\d.,]*(\d[eE][-+]?\d+|%)?$"
 _ROWS_AT_A_TIME = 100_000
 
@@ -58,26 +58,27 @@ def write_cells(file: IO[bytes], table: "pa.Table", separator: str = ",") -> Non
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    def text(value: str) -> pa.Scalar:
-        return pa.scalar(value, pa.large_string())
+    special = f'"\r\n{separator}'
+
+    def joined(fields: list[pa.Array], before: str, after: str) -> pa.Array:
+        start, end, between, nothing = pa.array([before, after, separator, ""], pa.large_string())
+        return pc.binary_join_element_wise(start, pc.binary_join_element_wise(*fields, between), end, nothing)
 
     def write(columns: list[pa.Array]) -> None:
         fields = []
         for column in columns:
             cells = _kept_as_text(column.cast(pa.large_string())).fill_null("")
-            if pc.any(special := pc.match_substring_regex(cells, f'["\r\n{separator}]')).as_py():
-                quoted = pc.binary_join_element_wise(
-                    text(""), pc.replace_substring(cells, '"', '""'), text(""), text('"')
-                )
-                cells = pc.if_else(special, quoted, cells)
+            if _may_hold(cells, special):
+                quoted = joined([pc.replace_substring(cells, '"', '""')], '"', '"')
+                cells = pc.if_else(pc.match_substring_regex(cells, f"[{special}]"), quoted, cells)
             fields.append(cells)
-        lines = pc.binary_join_element_wise(*fields, text(separator))
-        file.write(("\n".join(lines.to_pylist()) + "\n").encode())
+        lines = joined(fields, "", "\n")
+        file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
 
     write([pa.array([name]) for name in table.column_names])
     for batch in table.to_batches(_ROWS_AT_A_TIME):
         if batch.num_rows:
-            write(batch.columns)
+            write([pa.concat_arrays([column]) for column in batch.columns])  # a slice holds its neighbours' bytes too
 
 
 def _kept_as_text(values: Any) -> "pa.Array":
@@ -85,10 +86,17 @@ def _kept_as_text(values: Any) -> "pa.Array":
     import pyarrow.compute as pc
 
     cells = values if isinstance(values, pa.Array) else pa.array(values.to_numpy(na_value=None), pa.large_string())
-    if not pc.any(risky := pc.match_substring_regex(cells, _FORMULA_START)).as_py():
+    if not _may_hold(cells, _FORMULA_SIGNS):
         return cells
+    risky = pc.match_substring_regex(cells, f"^'*[{_FORMULA_SIGNS}]")
     risky = pc.and_not(risky, pc.match_substring_regex(cells, _SIGNED_NUMBER))
     return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
+
+
+def _may_hold(cells: "pa.Array", characters: str) -> bool:
+    """One look at all their bytes, which spares most columns a search cell by cell."""
+    data = bytes(cells.buffers()[2] or b"")
+    return any(each in data for each in characters.encode())
 
 
 def _plain(value: Any) -> Any:

@@ -11,6 +11,7 @@ from rai_cli.datasets import spelling
 
 _CODE = r"^0\d+$|^\d{16,}$"  # a leading zero, or more digits than a float holds
 _SHOWS_POINT = r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,})|\d{4,}\.\d+)$"  # 1.234 might be a thousand and more
+_WHOLE = r"^(0|-?[1-9]\d{0,14})$"
 _SAMPLE = 500
 _MANY = 20  # different values: more than a list of options such as 0, 1, 2, 3+
 
@@ -52,18 +53,19 @@ class Cells:
 
     @cached_property
     def plain_numbers(self) -> Array | None:
-        """Each row's number, if the file has them as numbers or as a program writes fractions. It is the quick way."""
-        array = self.array
+        """Each row's number, if the file has them as numbers or as a program writes them. It is the quick way."""
+        array, is_whole = self.array, pa.types.is_integer(self.array.type)
         if self.is_text:
-            if not spelling.matches(array.slice(0, _SAMPLE).cast(pa.large_string()), _SHOWS_POINT).any():
-                return None
+            first = array.slice(0, _SAMPLE).cast(pa.large_string())
+            if not spelling.matches(first, _SHOWS_POINT).any():
+                is_whole = spelling.matches(first, _WHOLE).all() and spelling.matches(array, _WHOLE).all()
+                if not is_whole:
+                    return None
             array = pc.if_else(pc.equal(array, ""), None, array)
-        elif not (
-            pa.types.is_integer(array.type) or pa.types.is_floating(array.type) or pa.types.is_decimal(array.type)
-        ):
+        elif not (is_whole or pa.types.is_floating(array.type) or pa.types.is_decimal(array.type)):
             return None
         try:
-            values = (array if pa.types.is_integer(array.type) else array.cast(pa.float64())).to_numpy()
+            values = array.cast(pa.int64() if is_whole else pa.float64()).to_numpy()
         except pa.ArrowInvalid:
             return None
         return None if np.isinf(values).any() else values

@@ -105,7 +105,7 @@ class Reader:
             distinct = cells.numbers(decimal or "point")
             self._check(column, cells, np.isnan(distinct), "numbers", fitting)
             values = distinct[cells.codes]
-        elif cells.is_text:
+        elif cells.is_text and values.dtype.kind == "f":
             decimal = "point"
         if column.blank is not None:
             values = np.nan_to_num(values, nan=column.blank)
@@ -172,8 +172,11 @@ class Reader:
     def _words(self, column: Column, cells: Cells, fitting: bool) -> tuple[Column, pd.Categorical]:
         written = spelling.tidy_words(cells.distinct)
         missing = spelling.is_missing(written)
+        are_names = len(written) > max(MAX_WORDS, len(cells.codes) / 2)  # too many to compare, sort or keep
         if column.name in self._exact:
             words, missing = written, spelling.matches(written, "^$")
+        elif are_names:
+            words = written
         else:
             words = spelling.commonest_spellings(written, cells.counts)
             if fitting and not missing.all() and spelling.matches(written, "^[A-Z]{2,5}$")[~missing].all():
@@ -188,8 +191,11 @@ class Reader:
                 f"as one. To keep them apart: {self.options.naming('categories', [column.name])}"
             )
         words = pc.if_else(missing, None, words)
-        categories = words.drop_null().unique().sort()
-        codes = pc.index_in(words, categories).fill_null(-1).to_numpy()[cells.codes]
+        encoded = words.dictionary_encode()
+        categories, positions = encoded.dictionary, encoded.indices
+        if not are_names:
+            positions = pc.index_in(words, categories := categories.sort())
+        codes = positions.fill_null(-1).to_numpy()[cells.codes]
         kept = tuple(categories.to_pylist()) if len(categories) <= MAX_WORDS else ()
         return replace(column, words=kept), pd.Categorical.from_codes(codes, pd.Index(categories.to_pandas()))
 

@@ -53,6 +53,7 @@ def audit(
     score: Values | None = None,
     by: Sequence[str] | Mapping[str, str] | Groups | None = None,
     *,
+    order: int = 1,
     weight: Values | None = None,
     positive: Any = None,
     threshold: float | None = None,
@@ -69,6 +70,7 @@ def audit(
     data : one row for each case, which the model was not fitted on.
     label, prediction, score, weight : columns of `data`, or arrays. A prediction or a score is enough.
     by : column names, {name: rule}, or `Groups(...)`. None: the columns that hold a few categories.
+    order : unless `by` is a `Groups`, also form the intersections of up to this many.
     positive : the class that the score is for. None: yes, true or 1, or the class that high scores predict.
     threshold : without predictions, a score from here up predicts the positive class. None: 0.5.
     loss : "zero_one", "squared", "absolute", or "auto": squared if the label is an amount.
@@ -95,13 +97,13 @@ def audit(
     else:
         columns = [name for each in listed(search) if (name := find_column(each, table.columns)) not in left_out]
     if not isinstance(by, Groups):
-        by = Groups(rules=by) if isinstance(by, Mapping) else Groups(by=by)
+        by = Groups(rules=by, order=order) if isinstance(by, Mapping) else Groups(by, order)
     usual = {} if by.bins or by.rules else dict.fromkeys(usual_group_columns(table[columns]))
     membership = Membership.of(by.form(table, usual, named[0] if isinstance(label, str) else None), table)
     columns = columns if search is not False else []
     found = find_hidden(table[columns], outcomes.losses, weights, membership, outcomes.loss == "zero_one", seed)
     chosen = None if outcomes.positive is None else outcomes.classes[outcomes.positive]
-    return Audit(_by_group(outcomes, membership, weights), found, columns, outcomes.loss, chosen, notes)
+    return Audit(figures_by_group(outcomes, membership, weights), found, columns, outcomes.loss, chosen, notes)
 
 
 def _checked(data: Any) -> pd.DataFrame:
@@ -139,7 +141,8 @@ def _describing(table: pd.DataFrame, outcomes: Outcomes, seed: int, notes: list[
     return [name for name in part if name not in copies]
 
 
-def _by_group(outcomes: Outcomes, membership: Membership, weights: Floats | None) -> pd.DataFrame:
+def figures_by_group(outcomes: Outcomes, membership: Membership, weights: Floats | None = None) -> pd.DataFrame:
+    """The audit's table of errors, for groups that are already formed."""
     losses = GroupedRows(membership, weights).moments(outcomes.losses)
     figures = {"group": membership.names, "n": membership.sizes, **error_columns(losses, outcomes.loss == "zero_one")}
     figures["above_overall"] = figures["ci_all_low"] > losses.mean[0]

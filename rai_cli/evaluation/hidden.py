@@ -64,17 +64,24 @@ def _candidates(table: pd.DataFrame, wrong: Bools, weights: Floats) -> list[Grou
     if len(table) < 2 * FEWEST_ROWS or not table.shape[1] or not 0 < weights @ wrong < weights.sum():
         return []
     columns = [Binned.of(values) for _, values in table.items()]
-    search = Search(columns, wrong, weights * (weights.sum() / (weights @ weights)))  # in effective rows
-    groups: dict[str, Group] = {}
-    cell, score = np.zeros(len(table), dtype=np.intp), np.inf
-    while len(groups) < MOST_CANDIDATES and score > 0:  # the first that might be chance is still worth a test
-        tests, score = search.best(_cell_rates(cell, wrong, weights))
-        conditions = tuple(each for at, bins in tests for each in columns[at].conditions(bins))
-        if not conditions or (name := rule_text(conditions)) in groups:
+    effective = weights * (weights.sum() / (weights @ weights))
+    search = Search(columns, wrong, effective if np.ptp(weights) else None)
+    found: dict[Group, Bools] = {}
+    cell = np.zeros(len(table), dtype=np.intp)
+    for _ in range(2 * MOST_CANDIDATES):
+        score, tests = search.best(cell, _cell_rates(cell, wrong, weights))
+        if not tests:
             break
-        groups[name] = Group(name, conditions, tuple(columns[at].name for at, _ in tests))
-        cell = 2 * cell + groups[name].mask(table)
-    return list(groups.values())
+        conditions = tuple(each for at, bins in tests for each in columns[at].conditions(bins))
+        group = Group(rule_text(conditions), conditions, tuple(columns[at].name for at, _ in tests))
+        rows = group.mask(table)
+        cell = 2 * cell + rows
+        # The same columns cut a little wider or narrower are no news.
+        if not any(other.attributes == group.attributes and (rows & own).any() for other, own in found.items()):
+            found[group] = rows
+        if score <= 0 or len(found) == MOST_CANDIDATES:  # the first that might be chance is still worth a test
+            break
+    return list(found)
 
 
 def _confirmed(held_out: GroupedRows, wrong: Bools, weights: Floats, level: float) -> list[int]:
@@ -84,7 +91,7 @@ def _confirmed(held_out: GroupedRows, wrong: Bools, weights: Floats, level: floa
     cell = np.zeros(len(wrong), dtype=np.intp)
     confirmed = []
     for at in range(1, len(least)):
-        expected = held_out.means(_cell_rates(cell, wrong, weights))
+        expected = held_out.means(_cell_rates(cell, wrong, weights)[cell])
         if least[at] > max(rates.mean[0], expected[at]):
             confirmed.append(at)
             cell = 2 * cell + held_out.membership.mask(at)
@@ -92,7 +99,7 @@ def _confirmed(held_out: GroupedRows, wrong: Bools, weights: Floats, level: floa
 
 
 def _cell_rates(cell: Ints, wrong: Bools, weights: Floats) -> Floats:
-    return (np.bincount(cell, weights * wrong) / np.maximum(np.bincount(cell, weights), 1e-300))[cell]
+    return np.bincount(cell, weights * wrong) / np.maximum(np.bincount(cell, weights), 1e-300)
 
 
 def _is_listed(found: Membership, at: int, listed: Membership) -> bool:

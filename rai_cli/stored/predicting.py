@@ -51,14 +51,15 @@ def score_meaning(model: Learner) -> str:
 
 
 def _outputs(model: Learner, X: Matrix, groups: pd.DataFrame | None) -> dict[str, Array]:
-    outputs = {"prediction": model.predict(X, groups)}
+    rows = model.rows(X, groups)
+    outputs = {"prediction": model.predict(rows)}
     if hasattr(model, "predict_proba"):
         with suppress(InputError, NotImplementedError):  # some algorithms give only labels
-            chances = model.predict_proba(X, groups)
+            chances = model.predict_proba(rows)
             predicted = pd.Index(model.classes_).get_indexer(outputs["prediction"])
             outputs["score"] = chances[:, 1] if chances.shape[1] == 2 else chances[np.arange(len(chances)), predicted]
     if hasattr(model, "deciding_rule"):
-        outputs["rule"] = model.deciding_rule(X, groups)
+        outputs["rule"] = model.deciding_rule(rows)
     return outputs
 
 
@@ -113,7 +114,10 @@ def _known_columns(model: Learner) -> dict[str, Column]:
             columns[part.column] = Column.holding(part.column, part.categories)
         else:
             columns[part.column] = Column(part.column, "date" if part.is_date else "number")
-    return columns | {column.name: column for column in getattr(model, "inputs_", Inputs()).columns}
+    for column in getattr(model, "inputs_", Inputs()).columns:
+        if column.words or column.kind != "text" or column.name not in columns:  # too many words are not recorded
+            columns[column.name] = column
+    return columns
 
 
 def _group_values(model: Learner) -> dict[str, list[Any]]:
