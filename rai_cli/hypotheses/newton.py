@@ -127,7 +127,7 @@ def search_direction(
 def _line_search(
     problem: Problem, coefficients: Floats, scores: Floats, direction: Floats, decrement: float
 ) -> tuple[Floats, Floats, Floats]:
-    """A step that lowers the objective, with its scores and residuals. Slopes prove it, so it takes no log."""
+    """A step that lowers the objective, with its scores and residuals. Slopes prove it, without a log."""
     shift = problem.scores(direction)
     pull = problem.penalty * direction
 

@@ -49,7 +49,7 @@ def test_reads_the_official_layout(tmp_path, release, classes):
 
 def test_a_wrong_or_damaged_archive_is_named(tmp_path):
     path = write_archive(tmp_path / "a.tar.gz", IMAGES, np.arange(120) % 10)
-    with pytest.raises(InputError, match="lacks train.bin.*binary version"):
+    with pytest.raises(InputError, match=r"lacks train.bin.*binary version"):
         read_archive(path, "cifar100")
     path.write_bytes(path.read_bytes()[:100_000])
     with pytest.raises(InputError, match="Cannot read"):
@@ -90,7 +90,7 @@ def test_features_are_built_once_from_an_archive_in_data_dir(tmp_path, monkeypat
 
 def test_without_torch_nothing_is_downloaded(monkeypatch):
     monkeypatch.setattr(extraction, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match="cifar10-dinov2-small-112.npz.*vision extra"):
+    with pytest.raises(InputError, match=r"cifar10-dinov2-small-112.npz.*vision extra"):
         cifar.load(base_url="http://127.0.0.1:9")
 
 
@@ -169,5 +169,5 @@ def test_a_wrong_npz_is_named(tmp_path, change, message):
 
 def test_a_file_that_is_no_npz_is_named(tmp_path):
     (tmp_path / "own.npz").write_text("x,y\n1,2\n")
-    with pytest.raises(InputError, match="Cannot read own.npz as a .npz"):
+    with pytest.raises(InputError, match=r"Cannot read own.npz as a .npz"):
         embeddings.load("own.npz")
