@@ -11,7 +11,7 @@ protocol:
     their code.
   - >-
     On CIFAR they train wide residual networks from pixels, and we fit heads on fixed DINOv2 features: logistic ones, or
-    for "Complex" one hidden layer. So our errors are not comparable with theirs. Compare the changes from ERM. Groups
+    for "Complex" 256 hidden units trained for 8 epochs. So our errors are not comparable with theirs. Compare the changes from ERM. Groups
     are classes, and PDA knows the class number modulo 5, which is our choice of modulus.
   - >-
     Their validation rows on COMPAS are the test rows, and we choose nothing on test rows. Our AdaBoost is
@@ -35,9 +35,9 @@ runs:
   Online GDRO (PDA) / COMPAS: [*compas, *splits, *many, &race "groups.known=[race]", algo=online_gdro]
   RAI-GA (group ∩ χ²) / COMPAS: [*compas, *splits, *many, *race, algo=rai_ga, risk=group_chi2, risk.alpha=0.95]
   RAI-FW (group ∩ χ²) / COMPAS: [*compas, *splits, *many, *race, algo=rai_fw, risk=group_chi2, risk.alpha=0.95]
-  Complex ERM / CIFAR: [&cifar "dataset=cifar10_imbalanced,cifar10,cifar100", &few seeds=3, &modulo dataset.modulo=5, *none, &by_class "groups.by=[class]", hypothesis=mlp, algo=erm]
-  Complex RAI-GA (χ²) / CIFAR: [*cifar, *few, *modulo, *none, *by_class, hypothesis=mlp, algo=rai_ga]
-  Complex RAI-FW (χ²) / CIFAR: [*cifar, *few, *modulo, *none, *by_class, hypothesis=mlp, algo=rai_fw]
+  Complex ERM / CIFAR: [&cifar "dataset=cifar10_imbalanced,cifar10,cifar100", &few seeds=3, &modulo dataset.modulo=5, *none, &by_class "groups.by=[class]", hypothesis=mlp, &wide "hypothesis.hidden_layer_sizes=[256]", &brief hypothesis.max_iter=8, algo=erm]
+  Complex RAI-GA (χ²) / CIFAR: [*cifar, *few, *modulo, *none, *by_class, hypothesis=mlp, *wide, *brief, algo=rai_ga]
+  Complex RAI-FW (χ²) / CIFAR: [*cifar, *few, *modulo, *none, *by_class, hypothesis=mlp, *wide, *brief, algo=rai_fw]
   ERM / CIFAR: [*cifar, *few, *modulo, *none, algo=erm]
   AdaBoost / CIFAR: [*cifar, *few, *modulo, *none, algo=adaboost]
   SGD (χ²) / CIFAR: [*cifar, *few, *modulo, *none, algo=sgd_chi2]

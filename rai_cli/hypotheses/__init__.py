@@ -2,5 +2,6 @@
 
 from rai_cli.hypotheses.linear import Linear
 from rai_cli.hypotheses.logistic import Logistic
+from rai_cli.hypotheses.stump import Stump
 
-__all__ = ["Linear", "Logistic"]
+__all__ = ["Linear", "Logistic", "Stump"]

@@ -10,9 +10,9 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.utils import get_tags
 
-from rai_cli.arrays import Array, Floats, Matrix
+from rai_cli.arrays import Array, Floats, Ints, Matrix
 from rai_cli.errors import InputError
-from rai_cli.hypotheses.features import Features
+from rai_cli.hypotheses.features import Features, n_rows
 from rai_cli.hypotheses.weights import tally, weight_argument
 
 _DENSE_UP_TO = 200  # features; on so few, trees and networks are quicker with a dense matrix
@@ -31,7 +31,7 @@ class Hypothesis:
     n_classes: int | None  # None for regression
 
     def predict_rows(self, rows: HasFeatures) -> Array:
-        X, index = rows.features.compact
+        X, index = self._to_predict(rows.features)
         kind = float if self.n_classes is None else np.intp
         if not len(index):
             return np.empty(0, dtype=kind)
@@ -40,13 +40,19 @@ class Hypothesis:
     def proba_rows(self, rows: HasFeatures) -> Floats:
         if self.n_classes is None or not hasattr(self.model, "predict_proba"):
             raise InputError(f"{type(self.model).__name__} gives no probabilities. Choose one that does.")
-        X, index = rows.features.compact
+        X, index = self._to_predict(rows.features)
         if not len(index):
             return np.empty((0, self.n_classes))
         seen = self.model.predict_proba(_as_taken(self.model, X))
         chances = np.zeros((len(seen), self.n_classes))
         chances[:, self.model.classes_] = seen
         return chances[index]
+
+    def _to_predict(self, features: Features) -> tuple[Matrix, Ints]:
+        # To a linear model, a few rows too many cost less than a copy of the right ones.
+        if fits_tallies(self.model) and len(features) > n_rows(features.distinct) / 2:
+            return features.distinct, features.index
+        return features.compact
 
 
 def fits_tallies(estimator: Any) -> bool:

@@ -53,9 +53,7 @@ class Logistic(TalliedClassifier):
         if multinomial.suits(X, len(self.classes_)):
             solver, tol = multinomial.solve, 1e-4 * min(initial.size / max(by_class.sum(), len(tallies)), 1)
         problem, tol = Problem(X, tallies, 1 / self.C), tol if self.tol is None else self.tol
-        solution, self.n_iter_ = solver(
-            problem, initial, tol, self.max_iter
-        )
+        solution, self.n_iter_ = solver(problem, initial, tol, self.max_iter)
         if self.n_iter_ == self.max_iter:
             warnings.warn(f"Logistic stopped at max_iter={self.max_iter}.", ConvergenceWarning, stacklevel=2)
         self.coef_, self.intercept_ = solution[:-1].T.copy(), solution[-1].copy()

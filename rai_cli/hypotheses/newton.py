@@ -4,7 +4,7 @@ Gradients use every row, so the sample sets the pace and not the answer.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from scipy.linalg import cho_factor, cho_solve
 from rai_cli.arrays import Floats, Ints, Matrix
 
 _ROWS_PER_FEATURE = 40  # in the Hessian's sample
+_ROWS_TO_START = 100  # for each feature, in the rough first fit
 _MAX_HESSIAN_WIDTH = 2_000  # wider problems use its diagonal
 _MEMORY = 20
 _GOOD_PROGRESS = 0.2  # an iteration should leave at most this share of the gap to the optimum
@@ -61,11 +62,10 @@ class Problem:
         X = self.X
         return type(X)((X.data**2, X.indices, X.indptr), shape=X.shape) if sparse.issparse(X) else X**2
 
-    @cached_property
-    def leverage(self) -> Floats:
+    def leverage(self, curvature: Floats) -> Floats:
         """Large for rows with rare features, which a plain sample would miss."""
-        by_feature = self.squares.T @ self.totals[:, 0] + self.ridge
-        return self.squares @ (1 / by_feature).astype(self.X.dtype) + 1 / self.totals.sum()
+        by_feature = self.squares.T @ curvature + self.ridge
+        return self.squares @ (1 / by_feature).astype(self.X.dtype) + 1 / curvature.sum()
 
 
 def chances(scores: Floats) -> Floats:
@@ -79,6 +79,31 @@ def chances(scores: Floats) -> Floats:
 
 def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[Floats, int]:
     """Coefficients whose mean loss is within about `tol` of the optimum, and the number of iterations."""
+    X = problem.X
+    if not start[:-1].any():
+        start = _rough_solution(problem, start)
+    used = np.ones(len(start), dtype=bool)
+    if sparse.issparse(X) and X.shape[1] > 200:
+        used[:-1] = np.bincount(X.indices, minlength=X.shape[1])
+    if used.mean() > 0.9 or used.sum() == 1:
+        return _descend(problem, start, tol, max_iter)
+    # A small group lacks most categories. Their slopes rest at the centre, and the Hessian is far smaller without them.
+    solution = np.zeros_like(start) + problem.centre
+    narrow = replace(problem, X=X[:, used[:-1]], centre=solution[used])
+    solution[used], iterations = _descend(narrow, start[used], tol, max_iter)
+    return solution, iterations
+
+
+def _rough_solution(problem: Problem, start: Floats) -> Floats:
+    """From a constant model the first steps are long and need no precision, so a few rows can guide them."""
+    stride = problem.X.shape[0] // (_ROWS_TO_START * len(start))
+    if stride < 3 or not (tallies := problem.tallies[::stride]).any(axis=0).all():
+        return start
+    few = replace(problem, X=problem.X[::stride], tallies=tallies * stride, ridge=problem.ridge * stride**0.5)
+    return _descend(few, start, tol=1e-3, max_iter=20)[0]
+
+
+def _descend(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[Floats, int]:
     coefficients = start.copy()
     scores = problem.scores(coefficients)
     gradient = problem.gradient(coefficients, problem.residuals(scores))
@@ -97,8 +122,10 @@ def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[F
             decrement = -float(np.vdot(gradient, direction))
         if decrement <= good_enough:
             return coefficients + direction, iteration + 1
+        # While the gap shrinks fast, a step that overshoots a little can do no harm that is worth a check.
+        slack = 0.1 * decrement if decrement < _GOOD_PROGRESS * previous < np.inf else 0.0
         previous = decrement
-        step, scores, residuals = _line_search(problem, coefficients, scores, direction, decrement)
+        step, scores, residuals = _line_search(problem, coefficients, scores, direction, decrement, slack)
         coefficients += step
         updated = problem.gradient(coefficients, residuals)
         if np.vdot(step, updated - gradient) > 0:
@@ -107,9 +134,7 @@ def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[F
     return coefficients, max_iter
 
 
-def search_direction(
-    gradient: Floats, history: list[tuple[Floats, Floats]], precondition: Preconditioner
-) -> Floats:
+def search_direction(gradient: Floats, history: list[tuple[Floats, Floats]], precondition: Preconditioner) -> Floats:
     """The two loops of L-BFGS."""
     direction = -gradient
     shares = []
@@ -125,7 +150,7 @@ def search_direction(
 
 
 def _line_search(
-    problem: Problem, coefficients: Floats, scores: Floats, direction: Floats, decrement: float
+    problem: Problem, coefficients: Floats, scores: Floats, direction: Floats, decrement: float, slack: float
 ) -> tuple[Floats, Floats, Floats]:
     """A step that lowers the objective, with its scores and residuals. Slopes prove it, without a log."""
     shift = problem.scores(direction)
@@ -141,7 +166,7 @@ def _line_search(
     for _ in range(60):
         slope, moved, residuals = at(length)
         # By convexity the objective changes by at most the length times the mean of these two slopes.
-        if slope <= 0 or (slope < decrement and slope + at(length / 2)[0] <= 0):
+        if slope <= slack or (slope < decrement and slope + at(length / 2)[0] <= 0):
             break
         length *= min(0.7, max(0.1, decrement / (decrement + slope)))
     return length * direction, moved, residuals
@@ -168,7 +193,7 @@ def _hessian(problem: Problem, curvature: Floats) -> Floats:
     X = problem.X
     wanted = _ROWS_PER_FEATURE * max(X.shape[1], 25)
     if X.shape[0] > 2 * wanted or not problem.binary:
-        rows, boost = _sample(curvature * problem.leverage, wanted)
+        rows, boost = _sample(curvature * problem.leverage(curvature), wanted)
         X, curvature = X[rows], curvature[rows] * boost
     root = np.sqrt(curvature).astype(X.dtype)
     if sparse.issparse(X) and X.nnz < 0.05 * np.prod(X.shape):
@@ -189,7 +214,5 @@ def _sample(importance: Floats, size: int) -> tuple[Ints, Floats]:
     """A systematic sample in proportion to importance, and the weights that make its sums unbiased."""
     cumulative = np.cumsum(importance, dtype=float)
     spacing = cumulative[-1] / size
-    rows, counts = np.unique(
-        np.searchsorted(cumulative, (np.arange(size) + 0.5) * spacing), return_counts=True
-    )
+    rows, counts = np.unique(np.searchsorted(cumulative, (np.arange(size) + 0.5) * spacing), return_counts=True)
     return rows, np.where(importance[rows] >= spacing, 1.0, counts * spacing / importance[rows])
