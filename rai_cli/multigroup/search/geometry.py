@@ -41,13 +41,14 @@ class _Shapes:
 
     def best(self, values: Floats) -> Conditions:
         lifted = centred(values)
-        ranked, inside = self._ranked(lifted), np.zeros(0, dtype=bool)
+        ranked, inside, misses = self._ranked(lifted), np.ones(len(values), dtype=bool), 0
         for size in dict.fromkeys(min(math.ceil(1.3**power), len(ranked)) for power in range(40)):
             Z = self.Z[ranked[:size]]
-            tried, wider = self._climb(self._guess(Z, lifted), Z, lifted, 0.2)
-            if size > 1 and not is_clearly_better(lifted, wider, inside):
+            tried, wider = self._climb(self._guess(Z, lifted, inside), Z, lifted, 0.2)
+            if size == 1 or is_clearly_better(lifted, wider, inside):
+                columns, shape, inside = ranked[:size], tried, wider
+            elif (misses := misses + 1) == 2:  # one may be a poor guess, or a column that was ranked too high
                 break
-            columns, shape, inside = ranked[:size], tried, wider
         for blur in (0.08, 0.03):
             shape, inside = self._climb(shape, self.Z[columns], values, blur)
         while len(columns) > 1:  # a column may have looked useful only because the smaller shape was rough
@@ -84,7 +85,8 @@ class _Shapes:
         """The columns, the most telling first."""
         raise NotImplementedError
 
-    def _guess(self, Z: Floats, values: Floats) -> Floats:
+    def _guess(self, Z: Floats, values: Floats, inside: Bools) -> Floats:
+        """A shape to climb from. `inside` is the best one on fewer columns."""
         raise NotImplementedError
 
     def _distance(self, shape: Floats, Z: Floats) -> Distance:
@@ -97,9 +99,9 @@ class _Shapes:
 
 class Halfspaces(_Shapes):
     def _ranked(self, values: Floats) -> Ints:
-        return np.argsort(-np.abs(self._guess(self.Z, values)), kind="stable")
+        return np.argsort(-np.abs(self._guess(self.Z, values, values > 0)), kind="stable")
 
-    def _guess(self, Z: Floats, values: Floats) -> Floats:
+    def _guess(self, Z: Floats, values: Floats, inside: Bools) -> Floats:
         normal = np.linalg.solve(Z @ Z.T + 1e-3 * Z.shape[1] * np.eye(len(Z)), -Z @ values)
         return normal / np.linalg.norm(normal) if normal.any() else np.ones(len(Z))
 
@@ -126,10 +128,10 @@ class Balls(_Shapes):
     def _ranked(self, values: Floats) -> Ints:
         return np.argsort([-total for total, _, _ in self.intervals.runs(values).values()], kind="stable")
 
-    def _guess(self, Z: Floats, values: Floats) -> Floats:
-        promising = self.rng.permutation(np.flatnonzero(values >= min(np.quantile(values, 0.9), values.max())))
-        promising = promising[np.argsort(values[promising] <= 0, kind="stable")]
-        centres = Z[:, promising[:_CENTRES]].T
+    def _guess(self, Z: Floats, values: Floats, inside: Bools) -> Floats:
+        promise = np.maximum(values, 0) * inside + 1e-300
+        drawn = self.rng.choice(len(values), _CENTRES, p=promise / promise.sum())
+        centres = [Z @ promise / promise.sum(), *Z[:, drawn].T]
         centre = max(centres, key=lambda centre: best_limit(((Z - centre[:, None]) ** 2).sum(axis=0), values)[0])
         return np.append(centre, np.zeros(len(Z)))
 
