@@ -10,7 +10,9 @@ from rai_cli.arrays import Array, Floats, Ints
 GIVES_AWAY = 0.025  # of the error of the best constant, at most, is left to one who knows just this column
 SUSPECT = 0.15
 
-_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|guid|key|index|idx|row|no|nr|number)$|^id[^a-z]|^unnamed: )|[a-z]I[dD]$")
+_ID_NAME = re.compile(
+    r"(?i:(^|[^a-z])(id|uuid|guid|key|index|idx|row|no|nr|number)$|^id[^a-z]|^unnamed: |^__index)|[a-z]I[dD]$"
+)
 _FEW = 12
 _COMMONEST = 1_000
 _FEWEST_ROWS = 10
@@ -21,14 +23,17 @@ _MOST_CLASSES = 20  # a label with more different numbers is an amount
 def is_identifier(values: pd.Series) -> bool:
     """Whether it names rows and does not describe them: text that seldom repeats, or a running number."""
     if values.dtype.kind in "iu":
+        if (values := values.dropna()).size < _FEWEST_ROWS:
+            return False
         named = bool(_ID_NAME.search(str(values.name)))
         runs_on = int(values.max()) - int(values.min()) < 1.1 * len(values)
-        if len(values) < _FEWEST_ROWS or not (named or runs_on):
-            return False
-        return values.nunique() > len(values) / 2 if named else values.is_unique
+        return values.nunique() > len(values) / 2 if named else runs_on and values.is_unique
     if values.dtype.kind != "O":
         return False
-    codes = pd.factorize(values)[0]
+    try:
+        codes = pd.factorize(values)[0]
+    except TypeError:  # lists and the like, which are no categories either
+        return True
     counts = np.sort(np.bincount(codes[codes >= 0]))
     return len(counts) >= _FEWEST_ROWS and max(len(counts), counts[:-_COMMONEST].sum()) > counts.sum() / 2
 

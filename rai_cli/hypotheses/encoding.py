@@ -120,7 +120,7 @@ class Encoder:
                 values.append(value)
             width += len(part.names)
         if not values:
-            raise InputError(f"There is nothing to learn from: {', '.join(map(str, self.columns))} only name the rows.")
+            raise InputError("There is no column to learn from, beside any identifiers and predictions. Add features.")
         starts = np.arange(0, len(table) * len(values) + 1, len(values), dtype=np.int64)
         entries = np.array(values).T.ravel(), np.array(positions).T.ravel(), starts
         matrix = sparse.csr_matrix(entries, shape=(len(table), width))

@@ -39,6 +39,8 @@ def test_amounts_that_never_repeat_are_not_identifiers():
     amounts = np.random.default_rng(0).choice(10**7, 500, replace=False)
     assert not is_identifier(pd.Series(amounts, name="paid"))
     assert is_identifier(pd.Series(amounts, name="customerID"))
+    assert is_identifier(pd.Series(amounts, name="__index_level_0__"))
+    assert not is_identifier(pd.Series([None] * 50, dtype="Int64"))
 
 
 def test_an_identifier_adds_no_features_in_python():
