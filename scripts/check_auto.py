@@ -1,4 +1,4 @@
-"""Compare `auto` with five baselines on four real data sets, on every group with 1,000 test rows or more.
+"""Compare `auto` with six baselines on four real data sets, on every group with 1,000 test rows or more.
 
 python scripts/check_auto.py DATA_DIR --cache DIR
 
@@ -41,6 +41,7 @@ BASELINES: dict[str, Callable[[], Learner | None]] = {
     "global_logistic": lambda: rai_cli.ERM(),
     "group_logistic": lambda: None,  # no single predictor: each group is scored with its own model
     "published_prepend": lambda: rai_cli.Prepend(epsilon=0),
+    "prepend": lambda: rai_cli.Prepend(),
     "forest": lambda: rai_cli.ERM(RandomForestClassifier()),
     "boosted": lambda: rai_cli.ERM(HistGradientBoostingClassifier(early_stopping=False)),
 }
@@ -92,7 +93,7 @@ def report(name: str, table: pd.DataFrame) -> None:
         "worst of mean excesses": excess.groupby("group").mean().max(),
         "CPU seconds": table.groupby("method").seconds.mean(),
     }
-    print(f"\n{name}: {len(mean)} groups, {sizes['ALL']:,.0f} test rows\n{pd.DataFrame(figures).round(4)}")
+    print(f"\n{name}: {len(mean)} groups, {sizes['ALL']:,.0f} test rows\n{pd.DataFrame(figures).round(4).to_string()}")
     print(
         f"auto's worst showing: {behind[group]:+.4f} against {rival} on {group} "
         f"(n = {sizes[group]:,.0f}, sd over seeds {spread:.4f}); best baseline beaten on {(behind < 0).sum()} groups"

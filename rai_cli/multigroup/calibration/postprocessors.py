@@ -16,7 +16,7 @@ from rai_cli.errors import InputError, check_count
 from rai_cli.multigroup.calibration.auditing import Correction, audit, get_auditor
 from rai_cli.multigroup.calibration.boosting import PREDICTED, Step, Threshold, boost, replay
 from rai_cli.multigroup.calibration.metrics import BINS
-from rai_cli.multigroup.fits import cross_fit_groups, fit_overall
+from rai_cli.multigroup.fits import cross_fit_groups
 from rai_cli.multigroup.given import as_predictor
 from rai_cli.multigroup.listed import require_listed_groups
 from rai_cli.sample import Predictor, Rows, Sample
@@ -89,7 +89,7 @@ class PostProcessor(Learner):
 
     def _fit(self, sample: Sample) -> None:
         given = self._given()
-        self.base_: Predictor = fit_overall(sample, self._base()) if given is None else as_predictor(given, sample)
+        self.base_: Predictor = sample.fit_overall(self._base()) if given is None else as_predictor(given, sample)
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         scores, threshold = self._honest_scores(sample), self._threshold(weights)
         self.corrections_: list[Correction] = []
@@ -131,7 +131,7 @@ class PostProcessor(Learner):
         one_row = weights @ weights / weights.sum()
 
         def beyond_chance(size: Floats, variance: Floats) -> Floats:
-            z = -ndtri(_FALSE_ALARM / 2 / max(1, np.count_nonzero(size > 1e-9 * one_row)))
+            z = -ndtri(_FALSE_ALARM / 2 / (int(np.count_nonzero(size > 1e-9 * one_row)) or 1))
             return z * np.sqrt(np.maximum(variance, 0) + one_row**2)  # one surprising row must not earn a step
 
         return beyond_chance

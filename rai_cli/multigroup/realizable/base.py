@@ -11,7 +11,6 @@ from rai_cli.base import Learner
 from rai_cli.errors import InputError
 from rai_cli.groups import Group
 from rai_cli.hypotheses.stump import Stump
-from rai_cli.multigroup.fits import fit_overall
 from rai_cli.multigroup.listed import require_listed_groups
 from rai_cli.multigroup.realizable.listing import Cuts, Listing, check_entries
 from rai_cli.sample import Rows, Sample
@@ -116,7 +115,7 @@ class ListingLearner(RealizableLearner):
             )
 
     def _fit(self, sample: Sample) -> None:
-        self.overall_ = fit_overall(sample, self._base())
+        self.overall_ = sample.fit_overall(self._base())
         self.points_, self.labels_ = self._training_points(sample)
 
     def _listing(self) -> Listing:

@@ -30,8 +30,8 @@ class Graph:
     @classmethod
     def of(cls, vertices: Bools, inside: Bools, free: Bools) -> Self:
         """Only `free` points get edges: a repeated point's label is known from its twin."""
-        tokens = np.random.default_rng(0).integers(1 << 64, size=vertices.shape[1], dtype=np.uint64)
-        keys: Ints = np.bitwise_xor.reduce(vertices * tokens, axis=1)  # a label changes a key by its token
+        tokens = np.random.default_rng(0).integers(1 << 64, size=int(vertices.shape[1]), dtype=np.uint64)
+        keys = np.bitwise_xor.reduce(vertices * tokens, axis=1)  # a label changes a key by its token
         order = np.argsort(keys)
         low, point = np.nonzero(~vertices & free)
         wanted = keys[low] ^ tokens[point]
