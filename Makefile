@@ -18,10 +18,11 @@ run: $(VENV)/installed  ## set up, and run the main job on the offline demo data
 test: $(VENV)/installed-dev  ## set up, and run the tests
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
-lint: $(VENV)/installed-dev  ## ruff on all code, mypy on the source
+lint: $(VENV)/installed-dev  ## ruff on all code; mypy, and the order of the layers, on the source
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/installed-dev  ## time rai beside plain scripts and its peers (TOOLS=..., DATA_DIR=...)
 	$(BIN)/python scripts/bench_main.py "$(TOOLS)"

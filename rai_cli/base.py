@@ -25,7 +25,7 @@ from rai_cli.hypotheses.fitting import seeded
 from rai_cli.hypotheses.weights import check_weights
 from rai_cli.inputs import encode_labels, form_groups, group_table
 from rai_cli.losses import Loss, get_loss
-from rai_cli.sample import Rows, Sample
+from rai_cli.sample import Predictor, Rows, Sample
 
 
 class Learner(BaseEstimator):
@@ -72,6 +72,10 @@ class Learner(BaseEstimator):
     def trace(self) -> dict[str, Any]:
         """How the fit went, as plain data for the manifest and the report."""
         return {}
+
+    def starting_model(self) -> Predictor | None:
+        """The user's own model, if this one is a repair of it."""
+        return None
 
     def columns_set_aside(self) -> list[str]:
         """Columns that the learner reads itself, such as another model's predictions. They are not features."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol, Self, TypeVar
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -92,6 +93,10 @@ class Sample(Rows):
         # The total sets the strength of a penalty.
         weights = self.weights if weights is None else weights * (self.group_weights[0] / weights.sum())
         return fit_hypothesis(estimator, self.features, self.y, weights, self.n_classes, start)
+
+    def fit_overall(self, estimator: Any) -> Hypothesis:
+        """The plain fit to these rows, made once however many algorithms ask for it."""
+        return self.shared(("overall fit", joblib.hash(estimator)), lambda: self.fit(estimator))
 
     def folds(self, count: int, seed: int) -> Ints:
         """A fold for each row, dealt so that every cell and class is spread evenly."""

@@ -19,6 +19,7 @@ _SAMPLE_EVERY_S = 0.1
 class Cost:
     seconds: float
     megabytes: float  # the peak, over the process and its workers together
+    output: str
 
 
 def tool(name: str) -> str:
@@ -46,7 +47,7 @@ def measure(command: list[str | Path], **environment: str) -> Cost:
         threading.Thread(target=watch, daemon=True).start()
         process.wait()
         seconds = time.perf_counter() - start
+        output.seek(0)
         if process.returncode:
-            output.seek(0)
             sys.exit(f"{' '.join(map(str, command))} failed:\n{output.read()}")
-    return Cost(seconds, peak / 1e6)
+        return Cost(seconds, peak / 1e6, output.read())

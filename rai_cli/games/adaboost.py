@@ -12,7 +12,6 @@ from rai_cli.errors import InputError, check_count
 from rai_cli.games.ensemble import Ensemble, Member, check_number, with_weight
 from rai_cli.hypotheses.fitting import Hypothesis
 from rai_cli.hypotheses.weights import weight_argument
-from rai_cli.multigroup.fits import fit_overall
 from rai_cli.sample import Sample
 
 
@@ -76,7 +75,7 @@ class _OnSample(ClassifierMixin, BaseEstimator):
         if self.fits:
             self.fits.append(self.sample.fit(self.estimator, sample_weight, self.fits[-1]))
         else:
-            self.fits.append(fit_overall(self.sample, self.estimator))
+            self.fits.append(self.sample.fit_overall(self.estimator))
         self.classes_ = np.unique(y)
         return self
 

@@ -18,7 +18,6 @@ from rai_cli.games.play import GamePlay
 from rai_cli.games.solver import Setting, Solver
 from rai_cli.hypotheses.weights import weight_argument
 from rai_cli.losses import Loss
-from rai_cli.multigroup.fits import fit_overall
 from rai_cli.risks import ChiSquare, Risk, Simplex
 from rai_cli.sample import Sample
 
@@ -148,7 +147,7 @@ class RAIGame(Ensemble):
     def _oracle(self, sample: Sample, adversary: Adversary) -> Oracle:
         shifts = self.response == "shift"
         if self.response == "auto" and self._can_shift(sample, adversary):
-            model = fit_overall(sample, self._base()).model
+            model = sample.fit_overall(self._base()).model
             model = model[-1] if isinstance(model, Pipeline) else model
             shifts = hasattr(model, "coef_") or hasattr(model, "coefs_")  # then the members stay in the class
         is_adaboost = self.solver == "ga" and isinstance(self._risk(), Simplex)

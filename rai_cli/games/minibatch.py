@@ -13,7 +13,6 @@ from rai_cli.errors import check_count
 from rai_cli.games.adversary import known_groups
 from rai_cli.games.descent import Descent, check_model
 from rai_cli.games.ensemble import check_number, with_weight
-from rai_cli.multigroup.fits import fit_overall
 from rai_cli.risks import ChiSquare, GroupRisk, Population
 from rai_cli.risks.base import check_alpha, tilt
 from rai_cli.risks.population import shares
@@ -39,7 +38,7 @@ class _Minibatch(Learner):
 
     def _fit(self, sample: Sample) -> None:
         sample = with_weight(sample)
-        self.hypothesis_ = deepcopy(fit_overall(sample, self._base()))
+        self.hypothesis_ = deepcopy(sample.fit_overall(self._base()))
         model = self.hypothesis_.model
         if len(model.classes_) < 2:
             return

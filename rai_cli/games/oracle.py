@@ -11,7 +11,6 @@ from rai_cli.arrays import Array, Floats, Ints
 from rai_cli.games.ensemble import Member, tilted
 from rai_cli.hypotheses.fitting import Hypothesis
 from rai_cli.losses import Loss
-from rai_cli.multigroup.fits import fit_overall
 from rai_cli.risks.population import shares
 from rai_cli.sample import Sample
 
@@ -61,7 +60,7 @@ class Oracle:
         def fit(fold: int | None) -> Hypothesis:
             rows, part = (slice(None), self.sample) if fold is None else self._training(fold)
             if plain or not weights[rows].any():
-                fitted = fit_overall(part, self.estimator)
+                fitted = part.fit_overall(self.estimator)
             else:  # a fold goes on only from its own fits: any other has seen its held-out rows
                 fitted = part.fit(self.estimator, weights[rows], self._latest.get(fold))
             self._latest[fold] = fitted
@@ -71,7 +70,7 @@ class Oracle:
             member = Member(fit(None))
             return Reply(self._compact(self.loss.of(member.hypothesis, self.sample)), lambda: member)
         losses = self._held_out(lambda number, held: self.loss.of(fit(number), held))
-        self._latest.setdefault(None, fit_overall(self.sample, self.estimator))
+        self._latest.setdefault(None, self.sample.fit_overall(self.estimator))
         return Reply(self._compact(losses), lambda: Member(fit(None)))
 
     @cached_property
@@ -94,7 +93,7 @@ class Oracle:
         """Whether the rows of one fold fare clearly better under a fit that saw them."""
         fold = self._folds[0]
         seen, unseen = (
-            np.average(self.loss.of(fit_overall(part, self.estimator), fold.held), weights=fold.held.weights)
+            np.average(self.loss.of(part.fit_overall(self.estimator), fold.held), weights=fold.held.weights)
             for part in (self.sample, fold.train)
         )
         return bool(seen < (1 - _FLATTERY) * unseen)
@@ -135,7 +134,7 @@ class ShiftingOracle(Oracle):
         A converged fit needs none. A network's last steps leave it leaning to some classes at random, so
         without them what the folds' fits teach would not carry over to the final one.
         """
-        hypothesis = fit_overall(train, self.estimator)
+        hypothesis = train.fit_overall(self.estimator)
 
         def correct() -> Floats:
             chances, mass = hypothesis.proba_rows(train) + 1e-30, shares(train.weights, len(train))

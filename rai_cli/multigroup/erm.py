@@ -9,7 +9,7 @@ from rai_cli.base import Learner
 from rai_cli.errors import InputError, unknown
 from rai_cli.groups import Membership
 from rai_cli.multigroup.decision_list import DecisionList
-from rai_cli.multigroup.fits import fit_groups, fit_overall
+from rai_cli.multigroup.fits import fit_groups
 from rai_cli.sample import Rows, Sample
 
 
@@ -17,7 +17,7 @@ class ERM(Learner):
     """Empirical risk minimisation: the base estimator, fitted to all rows. It ignores the groups."""
 
     def _fit(self, sample: Sample) -> None:
-        self.hypothesis_ = fit_overall(sample, self._base())
+        self.hypothesis_ = sample.fit_overall(self._base())
 
     def predict_rows(self, rows: Rows) -> Array:
         return self.hypothesis_.predict_rows(rows)

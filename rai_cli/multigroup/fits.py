@@ -15,10 +15,6 @@ from rai_cli.sample import Predictor, Rows, Sample
 MEMORY = 1 << 28  # bytes of row losses kept at hand; the rest are computed again when needed
 
 
-def fit_overall(sample: Sample, estimator: Any) -> Hypothesis:
-    return sample.shared(("overall fit", joblib.hash(estimator)), lambda: sample.fit(estimator))
-
-
 def fit_groups(sample: Sample, estimator: Any, near: Sequence[Hypothesis] | None = None) -> list[Hypothesis]:
     """The estimator fitted to each group's rows alone. An empty group gets the overall model.
 
@@ -26,7 +22,7 @@ def fit_groups(sample: Sample, estimator: Any, near: Sequence[Hypothesis] | None
     """
     membership = sample.membership
     convex = fits_tallies(estimator)
-    overall = sample.fit(estimator, start=near[0]) if near and convex else fit_overall(sample, estimator)
+    overall = sample.fit(estimator, start=near[0]) if near and convex else sample.fit_overall(estimator)
     known = sample.shared(("group fits", joblib.hash(estimator)), dict)
     sizes = dict(zip(membership.names, membership.sizes, strict=True))
     fitted: dict[str, Hypothesis] = {}

@@ -13,7 +13,7 @@ from rai_cli.errors import InputError
 from rai_cli.groups.rules import find_column, spell
 from rai_cli.sample import Rows, Sample
 
-_TRUTHS = {"true": "1", "false": "0"}
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 @dataclass(eq=False)
@@ -150,7 +150,7 @@ def _numbers(values: pd.Series) -> Floats:
 
 
 def _positions(values: pd.Series, classes: Array) -> Ints:
-    """Each value's position among the classes, or -1. Yes is yes, and 1, 1.0 and True are one label."""
+    """Each value's position among the classes, or -1. Letter case aside, 1, 1.0, True and yes are one label."""
     codes, distinct = pd.factorize(values)
     known = {_spelling(label): position for position, label in enumerate(classes)}
     exact = {label: position for position, label in enumerate(classes.tolist())}

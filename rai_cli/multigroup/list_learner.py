@@ -17,7 +17,7 @@ from rai_cli.groups import ALL
 from rai_cli.multigroup.decision_list import DecisionList, Rule
 from rai_cli.multigroup.evidence import Evidence, Standing
 from rai_cli.multigroup.selector import Candidates, Selector, check_numbers, options
-from rai_cli.sample import Sample
+from rai_cli.sample import Predictor, Sample
 
 Pair = tuple[int, int]  # a group, and a position among its candidates
 
@@ -161,6 +161,10 @@ class ListLearner(Selector, DecisionList):
         self.epsilon_ = np.maximum(bar.least, noise) / np.maximum(standing.sizes, 1e-300)
         self.hypothesis_names_ = candidates.names
         self.rules_ = self._rules(candidates)
+        self.start_ = None if self.start is None else candidates.hypotheses[candidates.evidence.initial]
+
+    def starting_model(self) -> Predictor | None:
+        return self.start_
 
     def _search(self, bar: Bar, candidates: Candidates) -> Iterator[Update]:
         """Updates on groups that are not listed. They join `groups_`, and their models join the candidates."""

@@ -98,13 +98,25 @@ def against_own_models(study: Study, charted: bool) -> list[Block]:
         "A group's excess is the run's figure minus that of the same hypothesis class fitted to that group alone, "
         "on the same test rows. Above zero, the group would be better off with a model of its own."
     )
-    verdicts = judge([excess(run) for run in runs])
+    verdicts = judge([paired(run, "excess") for run in runs])
     blocks = _group_differences(study, runs, [Cell(run.title) for run in runs], verdicts, charted)
     return [Heading("Against each group's own model", 3), introduction, *blocks]
 
 
-def excess(run: Run) -> Difference:
-    return from_interval(run.groups, *(run.summary[column] for column in ("excess", "excess_low", "excess_high")))
+def against_starting_models(study: Study) -> list[Block]:
+    runs = [run for run in study.runs[:MOST_RUNS] if run.is_repair]
+    if not runs:
+        return []
+    introduction = Text(
+        "The repaired model's figure minus the original's, on the same test rows. Below zero is better."
+    )
+    verdicts = judge([paired(run, "change") for run in runs])
+    blocks = _group_differences(study, runs, [Cell(run.title) for run in runs], verdicts, charted=True)
+    return [Heading("What the repair changed", 3), introduction, *blocks]
+
+
+def paired(run: Run, figure: str) -> Difference:
+    return from_interval(run.groups, *(run.summary[column] for column in (figure, f"{figure}_low", f"{figure}_high")))
 
 
 def difference_unit(study: Study) -> Unit:
@@ -127,7 +139,8 @@ def _group_differences(
         series = []
         for run, name, own in list(zip(runs, names, verdicts, strict=True))[:RUNS_PER_CHART]:
             figures = [(own[g].value, own[g].low, own[g].high) if g in own else (np.nan,) * 3 for g in groups]
-            series.append(Series(f"{name.text} {name.detail}".strip(), *np.transpose(figures), style=run.style))
+            values, low, high = np.transpose(figures)
+            series.append(Series(f"{name.text} {name.detail}".strip(), values, low, high, run.style))
         caption = "A difference whose 95% interval crosses the line at zero is within noise."
         if len(groups) < len(everyone):
             caption += f" Of {len(everyone):,} groups, these have the intervals furthest from zero."

@@ -46,10 +46,9 @@ def overview(study: Study) -> list[Block]:
 
 def average_against_worst(study: Study) -> Figure:
     points = [
-        Series(run.title, *(run.overview[f"worst_{each}"] for each in ("error", "low", "high")), run.style)
-        for run in study.runs
+        Series(run.title, row["worst_error"], row["worst_low"], row["worst_high"], run.style, x=row["error"])
+        for run, row in ((run, run.overview) for run in study.runs)
     ]
-    points = [replace(point, x=run.overview["error"]) for point, run in zip(points, study.runs, strict=True)]
     unit = study.unit
     axes = replace(unit, name=f"average {unit.name}"), replace(unit, name=f"worst group's {unit.name}")
     caption = "Lower and further left is better. A bar is the 95% interval of the worst group's figure."
@@ -83,10 +82,10 @@ def group_chart(study: Study, runs: Sequence[Run]) -> Figure:
     references = _references(study, runs)
     ranked = ranked_groups(study.groups, study.highest("ci_low"))
     groups = leading(study.groups, ranked, rows_for(len(runs) + len(references)))
-    series = [
-        Series(run.title, *(run.by_group(column, groups) for column in ("error", "ci_low", "ci_high")), run.style)
-        for run in runs
-    ]
+    series = []
+    for run in runs:
+        error, low, high = (run.by_group(column, groups) for column in ("error", "ci_low", "ci_high"))
+        series.append(Series(run.title, error, low, high, run.style))
     for style, (column, name) in enumerate(references.items(), start=len(study.runs)):
         series.append(Series(name, runs[0].by_group(column, groups), style=style, hollow=True))
     caption = f"Test {study.unit.name}, with 95% intervals. In brackets: the group's test rows."
@@ -137,4 +136,5 @@ def _references(study: Study, runs: Sequence[Run]) -> dict[str, str]:
     if len({run.labels["hypothesis"] for run in runs}) > 1 or len(runs) > 4:
         return {}
     shown = {run.labels["algo"] for run in study.runs} | (set() if study.has_benchmarks else {"group_erm"})
-    return {column: name for column, (name, algo) in _REFERENCES.items() if algo not in shown}
+    repaired = {"start_error": "before the repair"} if runs[0].is_repair else {}
+    return repaired | {column: name for column, (name, algo) in _REFERENCES.items() if algo not in shown}

@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from rai_cli.report import differences, fitted, levels
 from rai_cli.report.document import Block, Document, Fold, Heading, Listing, Table, Text, counted
@@ -38,7 +39,7 @@ def build_report(
 
 
 def _sections(study: Study, pairs: list[Pair]) -> list[Block]:
-    blocks = levels.overview(study) + levels.by_group(study)
+    blocks = levels.overview(study) + levels.by_group(study) + differences.against_starting_models(study)
     if len(study.runs) > 1:
         blocks += differences.between_runs(study, pairs)
     return blocks + differences.against_own_models(study, not pairs) + fitted.rules(study) + fitted.convergence(study)
@@ -60,7 +61,8 @@ def _warnings(folders: Sequence[Results]) -> list[Block]:
 
 
 def _provenance(folders: Sequence[Results]) -> list[Block]:
-    commands, datasets = [], {}
+    commands = []
+    datasets: dict[Any, Any] = {}
     for results in folders:
         manifest = results.manifest
         versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())

@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -40,6 +41,6 @@ def _artist(mark: Stroke | Dot | Label) -> Polygon | Circle | Text:
         case Dot():
             return Circle((mark.x, mark.y), mark.radius, edgecolor=mark.colour, facecolor=mark.fill)
         case Label():
-            place = {"ha": _ALIGNMENTS[mark.anchor], "va": "center", "rotation": 90 * mark.upright}
+            place: dict[str, Any] = {"ha": _ALIGNMENTS[mark.anchor], "va": "center", "rotation": 90 * mark.upright}
             size = FONT_SIZE - 1.5  # its font is wider than a browser's
             return Text(mark.x, mark.y, mark.text, color=mark.colour, fontsize=size, parse_math=False, **place)

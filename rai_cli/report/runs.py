@@ -54,6 +54,10 @@ class Run:
         record = self.results.record(job)
         return dict(zip(record.details["figures"], record.figures[1], strict=True))
 
+    @property
+    def is_repair(self) -> bool:
+        return bool(np.isfinite(self.by_group("start_error", ["ALL"])[0]))
+
     def by_group(self, column: str, groups: Sequence[str]) -> Floats:
         """A column of the summary for these groups, with NaN for one that this run does not have."""
         if column not in self.summary:
@@ -94,7 +98,7 @@ class Study:
     def has_benchmarks(self) -> bool:
         """A class's own model always names that class, so there is no sense in comparing with it."""
         errors = self.highest("benchmark_error")[1:]
-        return 2 * np.count_nonzero(errors > 0) > np.count_nonzero(errors >= 0)
+        return bool(2 * np.count_nonzero(errors > 0) > np.count_nonzero(errors >= 0))
 
     def highest(self, column: str) -> Floats:
         """For each group, the largest figure of any run."""

@@ -1,7 +1,5 @@
 """A run's results in the terminal."""
 
-from typing import Any
-
 import pandas as pd
 from rich import box
 from rich.console import Console
@@ -82,8 +80,9 @@ def _show_figures(results: Results, console: Console) -> None:
 
 
 def _show_groups(runs: list[pd.DataFrame], titles: list[str], console: Console) -> None:
-    votes = "vote_error" in runs[0]
-    table = new_table("group", "n", "error", "95% interval", *["vote"] * votes, "global", "own", "excess")
+    votes, repairs = "vote_error" in runs[0], "start_error" in runs[0]
+    references = ("before", "change") if repairs else ("global", "own", "excess")
+    table = new_table("group", "n", "error", "95% interval", *["vote"] * votes, *references)
     for rows, title in zip(runs, titles, strict=True):
         if len(runs) > 1:
             table.add_row(title, style="bold")
@@ -91,24 +90,28 @@ def _show_groups(runs: list[pd.DataFrame], titles: list[str], console: Console) 
         if len(rows) > _MOST_GROUPS:  # by the lower limit, so that tiny groups do not crowd out the rest
             shown = rows.loc[rows.index[:1].union(rows.ci_low.nlargest(_MOST_GROUPS - 1).index)]
         for row in shown.itertuples():
-            figures = (
-                figure(row.error),
-                interval(row.ci_low, row.ci_high),
-                *([figure(row.vote_error)] if votes else []),
-            )
-            references = figure(row.erm_error), figure(row.benchmark_error), _excess(row)
-            table.add_row("  " * (len(runs) > 1) + row.group, f"{row.n:,.0f}", *figures, *references)
+            cells = [f"{row.n:,.0f}", figure(row.error), interval(row.ci_low, row.ci_high)]
+            cells += [figure(row.vote_error)] if votes else []
+            if repairs:
+                cells += figure(row.start_error), _difference(row.change, row.change_low, row.change_high)
+            else:
+                cells += figure(row.erm_error), figure(row.benchmark_error)
+                cells += [_difference(row.excess, row.excess_low, row.excess_high)]
+            table.add_row("  " * (len(runs) > 1) + row.group, *cells)
         if len(shown) < len(rows):
             table.add_row(f"... {len(rows) - len(shown)} more in summary.csv", style="dim")
     console.print(table)
     if votes:
         console.print("error: expected, when a member is drawn at random. vote: that of `predict`.", style="dim")
-    console.print("global, own: the hypothesis class fitted to everyone, and to that group alone.", style="dim")
-    console.print("excess: error - own; ~ is within noise.\n", style="dim")
+    if repairs:
+        console.print("before: the model that was repaired. change: error - before; ~ is within noise.\n", style="dim")
+    else:
+        console.print("global, own: the hypothesis class fitted to everyone, and to that group alone.", style="dim")
+        console.print("excess: error - own; ~ is within noise.\n", style="dim")
 
 
-def _excess(row: Any) -> str:
-    return figure(row.excess, "+") + ("~" if row.excess_low <= 0 <= row.excess_high else " ")
+def _difference(value: float, low: float, high: float) -> str:
+    return figure(round(value, 4) + 0.0, "+") + ("~" if low <= 0 <= high else " ")
 
 
 def _overview_table(overview: pd.DataFrame, titles: list[str]) -> Table:

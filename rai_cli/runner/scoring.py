@@ -21,6 +21,7 @@ _INTERVALS = {
     "error": ("ci_low", "ci_high", "ci_all_low", "ci_all_high"),
     "vote_error": ("vote_low", "vote_high"),
     "excess": ("excess_low", "excess_high"),
+    "change": ("change_low", "change_high"),
 }
 
 
@@ -68,9 +69,21 @@ class Scorer:
         figures: dict[str, Array] = {"n": sample.membership.sizes, **error_columns(own, bounded), **vote}
         figures |= {"benchmark_error": self._benchmark.mean, "excess": excess.mean, "excess_low": low}
         figures |= {"excess_high": high, "erm_error": self._grouped.means(self._own[0][1])}
+        if (start := learner.starting_model()) is not None and losses is not None:
+            figures |= self._change(self.loss.of(start, sample), losses)
         if self.exact:
             figures |= {end: figures[name] for name, ends in _INTERVALS.items() if name in figures for end in ends}
         return figures | (self._calibration(learner) if isinstance(learner, PostProcessor) else {}), losses
+
+    def _change(self, before: Floats, after: Floats) -> dict[str, Floats]:
+        change = self._grouped.moments(after - before)
+        low, high = change.difference_interval(self.loss.for_classes)
+        return {
+            "start_error": self._grouped.means(before),
+            "change": change.mean,
+            "change_low": low,
+            "change_high": high,
+        }
 
     def _calibration(self, learner: PostProcessor) -> dict[str, Floats]:
         """Of the learner's scores, and (`base_`) of those that it started from."""

@@ -47,6 +47,11 @@ def test_the_walk_through_on_adult(page, data_dir, monkeypatch):
     assert audited.above_overall["relationship=Husband"] and len(pd.read_csv("audit/hidden.csv"))
     assert "relationship=Husband" in Path("repair/report.html").read_text(encoding="utf-8")
 
+    repaired = pd.read_csv("repair/errors.csv").set_index(["group", "split"]).loc["ALL"]
+    assert np.average(repaired.start_error, weights=repaired.n) == pytest.approx(audited.error["ALL"])
+    assert repaired.change["test"] == pytest.approx(repaired.error["test"] - repaired.start_error["test"])
+    assert repaired.change_high["test"] < 0
+
     (model,), new = fitted, read_table("new.csv")
     output = pd.read_csv("predictions.csv", converters={"score": float})
     np.testing.assert_array_equal(output.prediction, model.predict(new))

@@ -13,7 +13,7 @@ from rai_cli.hypotheses.fitting import Hypothesis
 from rai_cli.losses import LOSSES
 from rai_cli.multigroup.auto.boosted import Boosted
 from rai_cli.multigroup.auto.shrunk import Shrunk
-from rai_cli.multigroup.fits import fit_groups, fit_overall, fits_by_fold
+from rai_cli.multigroup.fits import fit_groups, fits_by_fold
 from rai_cli.sample import Predictor, Rows, Sample
 
 _PULLS = (0.5, 4.0, 32.0, 256.0, 2048.0)
@@ -74,7 +74,7 @@ class CrossFitter:
 
     def overall(self, estimator: Any) -> Candidate:
         name = f"{type(estimator).__name__}, fitted on everyone"
-        return Candidate(name, fit_overall(self.sample, estimator), self._held_out(self._overall_by_fold(estimator)))
+        return Candidate(name, self.sample.fit_overall(estimator), self._held_out(self._overall_by_fold(estimator)))
 
     def own(self) -> list[Candidate]:
         """Each group's own model."""
@@ -102,7 +102,7 @@ class CrossFitter:
             lambda pull, near: Shrunk.fit(others, roots[0], pull, near),
             lambda model: held_out.weigh(smooth_losses(held_out.y, model.proba_rows(held_out))),
         )
-        final = Shrunk.fit(self.sample, fit_overall(self.sample, estimator).model, first.pull, first)
+        final = Shrunk.fit(self.sample, self.sample.fit_overall(estimator).model, first.pull, first)
         rest = zip(self._splits[1:], roots[1:], strict=True)
         # Not from `final`: a fit that stops early would carry what that learned from the held-out rows.
         by_fold = [first, *(Shrunk.fit(others, root, first.pull) for (others, _), root in rest)]

@@ -30,7 +30,7 @@ def runs_tables(layout: Layout, panels: Mapping[str, Study], entries: Sequence[E
             columns += [
                 (name, [unit.cell(e.value, e.low, e.high) if e else _BLANK for e in column]),
                 (Cell("Published"), [Cell(unit.figure(e.published)) if e else _BLANK for e in column]),
-                (Cell("Change", name.lower()), [verdict_cell(e and e.change, unit) for e in column]),
+                (Cell("Change", name.lower()), [verdict_cell(e.change if e else None, unit) for e in column]),
                 (Cell("Published", "change"), published_changes),
             ]
         columns = [(name, cells) for name, cells in columns if any(cell.text for cell in cells)]

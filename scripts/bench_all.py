@@ -1,0 +1,144 @@
+"""Every algorithm and hypothesis class, through `rai-run` and through Python, beside scripts/plain.py.
+
+Each input is cut at three sizes, a factor of ten apart. Both sides get one seed and one thread.
+"""
+
+import argparse
+import re
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measuring import Cost, measure, tool
+from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
+
+from rai_cli import Groups
+from rai_cli.config.plan import make_plan
+from rai_cli.datasets import adult
+from rai_cli.runner.building import build_learner
+
+PLAIN = Path(__file__).with_name("plain.py")
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+@dataclass(frozen=True)
+class Input:
+    read: Callable[[Path], pd.DataFrame]
+    usual_rows: int
+    label: str
+    by: tuple[str, ...]
+    codes: tuple[str, ...]
+    order: int = 1
+
+
+@cache
+def read_income(data_dir: Path) -> pd.DataFrame:
+    return pd.read_csv(data_dir / "acs/income_us_2018_sample.csv.gz").sample(frac=1, random_state=0)
+
+
+@cache
+def read_adult(data_dir: Path) -> pd.DataFrame:
+    table = adult.load(data_dir=str(data_dir), download=False).table.drop(columns=["fnlwgt", "education"])
+    return table.assign(income=(table.income == ">50K") * 1).sample(frac=1, random_state=0)
+
+
+@cache
+def read_features(data_dir: Path) -> pd.DataFrame:
+    """CIFAR-100's features, at the scale of a standardised table, in two groups by the sign of the first."""
+    with np.load(data_dir / "cifar/cifar100-dinov2-small-112.npz") as archive:
+        table = pd.DataFrame(archive["x_train"].astype(float).round(3)).add_prefix("x")
+        return table.assign(side=np.where(table.x0 > 0, "left", "right"), kind=archive["y_train"])
+
+
+INCOME_CODES = ("COW", "MAR", "OCCP", "POBP", "RELP", "SEX", "RAC1P")
+ADULT_CODES = ("workclass", "marital_status", "occupation", "relationship", "race", "sex", "native_country")
+INPUTS = {
+    "income": Input(read_income, 10_000, "income_gt_50k", ("RAC1P", "SEX"), INCOME_CODES),
+    "adult": Input(read_adult, 4_800, "income", ("race", "sex"), ADULT_CODES),
+    "hours": Input(read_adult, 4_800, "hours_per_week", ("race", "sex"), ADULT_CODES),
+    "many groups": Input(read_adult, 4_800, "income", ("race", "sex", "relationship", "workclass"), ADULT_CODES, 2),
+    "100 classes": Input(read_features, 2_000, "kind", ("side",), ("side",)),
+}
+
+# The input, the overrides, and the plain method that does the same job.
+CASES = [
+    ("income", "algo=erm", "erm"),
+    ("income", "algo=group_erm", "group_erm"),
+    ("income", "algo=prepend algo.epsilon=0", "published_prepend"),
+    *(("income", f"algo={name}", "prepend") for name in ("prepend", "group_prepend", "shaky_prepend")),
+    ("adult", "algo=mgl_tree groups=hierarchy", "prepend"),
+    *(("adult", f"algo={name}", name) for name in ("sleeping_experts", "constraint_game", "auto")),
+    *(("adult", f"algo={name}", name) for name in ("multiaccuracy", "multicalibration")),
+    *(("adult", f"algo=rai_{name} algo.rounds=5", "game") for name in ("play", "fw", "ga", "lp")),
+    ("adult", "algo=adaboost algo.rounds=5", "adaboost"),
+    *(("adult", f"algo={name}", "minibatch_dro") for name in ("online_gdro", "sgd_chi2")),
+    *(
+        ("adult", f"algo.epsilon=0 hypothesis={name}", "published_prepend")
+        for name in ("logistic", "constant", "stump", "tree", "forest", "boosted", "mlp")
+    ),
+    ("hours", "algo.epsilon=0 hypothesis=linear", "published_prepend"),
+    ("many groups", "algo.epsilon=0", "published_prepend"),
+    ("100 classes", "algo=erm", "erm"),
+]
+
+
+def through_python(table: pd.DataFrame, source: Input, overrides: list[str]) -> float:
+    learner = build_learner(make_plan(overrides).runs[0].config)
+    recipe = Groups(by=list(source.by), order=source.order, nested="groups=hierarchy" in overrides)
+    X, y = table.drop(columns=source.label).astype(dict.fromkeys(source.codes, "category")), table[source.label]
+    start = time.perf_counter()
+    X_train, _, y_train, _ = train_test_split(X, y, test_size=0.2, random_state=0)
+    learner.set_params(groups=recipe).fit(X_train, y_train)
+    learner.predict_for("ALL", X) if "algo=group_erm" in overrides else learner.predict(X)
+    return time.perf_counter() - start
+
+
+def through_command(path: Path, source: Input, overrides: list[str]) -> Cost:
+    data = ["dataset=table", f"dataset.path={path}", f"dataset.label={source.label}"]
+    data += [f"dataset.categories=[{','.join(source.codes)}]", f"groups.by=[{','.join(source.by)}]"]
+    with tempfile.TemporaryDirectory() as out:
+        settings = [f"groups.order={source.order}", f"out={out}", "save_model=false"]  # the plain script saves none
+        return measure([tool("rai-run"), *data, *settings, *overrides], **ONE_THREAD)
+
+
+@cache
+def plain(path: Path, source: Input, method: str, hypothesis: str, order: int) -> Cost:
+    columns = source.label, ",".join(source.by), ",".join(source.codes), str(order)
+    return measure([sys.executable, PLAIN, method, hypothesis, path, *columns], **ONE_THREAD)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-dir", type=Path, required=True)
+    parser.add_argument("--only", default="", metavar="REGEX", help="of the input's name and the overrides")
+    parser.add_argument("--scales", type=float, nargs="+", default=[0.1, 1, 10], help="times the usual size")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    print("Seconds for rai / plain, and their ratio\n")
+    print("| Input | Run |", " | ".join(f"{scale:g}x: Python | {scale:g}x: command" for scale in options.scales), "|")
+    print("|---" * (2 + 2 * len(options.scales)) + "|")
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        for name, line, method in (case for case in CASES if re.search(options.only, " ".join(case[:2]))):
+            source, overrides, cells = INPUTS[name], line.split(), []
+            hypothesis = dict(each.split("=") for each in overrides).get("hypothesis", "logistic")
+            for scale in options.scales:
+                table = source.read(options.data_dir).head(round(scale * source.usual_rows))
+                if not (path := Path(folder) / f"{name} {scale}.csv").exists():
+                    table.to_csv(path, index=False)
+                theirs = plain(path, source, method, hypothesis, 2 if "hierarchy" in line else source.order)
+                ours = through_python(table, source, overrides), through_command(path, source, overrides).seconds
+                for mine, other in zip(ours, (float(theirs.output.split()[-1]), theirs.seconds), strict=True):
+                    cells.append(f"{mine:.2f} / {other:.2f} **{other / mine:.1f}x**")
+            print(f"| {name} | `{line}` | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,211 @@
+"""What a careful user would write without rai: scikit-learn for the fits, NumPy for the loops, cvxpy for the risks.
+
+    plain.py METHOD HYPOTHESIS TABLE.csv LABEL GROUP_COLUMNS CATEGORY_COLUMNS ORDER
+
+It writes the table that `rai-run` does (each group's error beside its own model's), and prints the seconds that
+encoding, fitting the method and predicting took: the part that the Python API replaces.
+"""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from functools import cached_property, partial
+from importlib import import_module
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import KFold, train_test_split
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+ROUNDS = 5
+MLP = {"hidden_layer_sizes": [64], "alpha": 0.01, "learning_rate_init": 0.003, "tol": 1e-3, "n_iter_no_change": 5}
+HYPOTHESES = {  # the models of conf/hypothesis
+    "logistic": ("linear_model", "LogisticRegression", {"max_iter": 1000}),
+    "linear": ("linear_model", "Ridge", {}),
+    "constant": ("dummy", "DummyClassifier", {}),
+    "stump": ("tree", "DecisionTreeClassifier", {"max_depth": 1}),
+    "tree": ("tree", "DecisionTreeClassifier", {"max_depth": 8, "criterion": "log_loss", "random_state": 0}),
+    "forest": ("ensemble", "RandomForestClassifier", {"random_state": 0}),
+    "boosted": ("ensemble", "HistGradientBoostingClassifier", {"early_stopping": False}),
+    "mlp": ("neural_network", "MLPClassifier", MLP | {"random_state": 0}),
+}
+
+
+def new_model(name: str) -> Any:
+    module, estimator, options = HYPOTHESES[name]
+    return getattr(import_module(f"sklearn.{module}"), estimator)(**options)
+
+
+class Study:
+    """Every method returns its losses on all rows, having learned from the training rows."""
+
+    def __init__(
+        self, table: pd.DataFrame, label: str, by: list[str], codes: list[str], order: int, model: str
+    ) -> None:
+        self.model, self.y = model, table.pop(label).to_numpy()
+        self.train, self.test = train_test_split(np.arange(len(table)), test_size=0.2, random_state=0)
+        one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=model in ("logistic", "linear"))
+        encoder = make_column_transformer((one_hot, codes), remainder=StandardScaler())
+        self.X = encoder.fit(table.iloc[self.train]).transform(table)
+        self.groups = [np.ones(len(table), bool)]
+        for columns in (list(c) for size in range(1, order + 1) for c in combinations(by, size)):
+            cell = table.groupby(columns, dropna=False).ngroup().to_numpy()
+            self.groups += [cell == each for each in np.unique(cell[self.train])]
+        self.own = [self.train[mask[self.train]] for mask in self.groups]
+
+    def fit(self, rows: np.ndarray, weights: np.ndarray | None = None) -> Any:
+        model = new_model(self.model) if len(set(self.y[rows])) > 1 else DummyClassifier()
+        return model.fit(self.X[rows], self.y[rows], sample_weight=weights)
+
+    def losses(self, model: Any, rows: Any = slice(None)) -> np.ndarray:
+        predicted = model.predict(self.X[rows])
+        return (predicted - self.y[rows]) ** 2 if self.model == "linear" else (predicted != self.y[rows]) * 1.0
+
+    def on_group(self, model: Any, mask: np.ndarray) -> np.ndarray:
+        losses = np.zeros(len(mask))
+        if mask.any():
+            losses[mask] = self.losses(model, np.flatnonzero(mask))
+        return losses
+
+    @cached_property
+    def own_losses(self) -> np.ndarray:
+        return np.array([self.on_group(self.fit(rows), mask) for rows, mask in zip(self.own, self.groups, strict=True)])
+
+    def cross_fitted_losses(self) -> np.ndarray:
+        losses = self.own_losses.copy()
+        for _, held_out in KFold(3, shuffle=True, random_state=0).split(self.train):
+            held = np.isin(np.arange(len(self.y)), self.train[held_out])
+            for g, (rows, mask) in enumerate(zip(self.own, self.groups, strict=True)):
+                if len(seen := rows[~held[rows]]):
+                    losses[g, held] = self.on_group(self.fit(seen), mask & held)[held]
+        return losses
+
+
+def erm(study: Study) -> np.ndarray:
+    return study.losses(study.fit(study.train))
+
+
+def group_erm(study: Study) -> np.ndarray:
+    return study.own_losses[0]
+
+
+def prepend(study: Study, cross_fit: bool = True) -> np.ndarray:
+    losses = study.cross_fitted_losses() if cross_fit else study.own_losses
+    current = losses[0].copy()
+    while True:
+        gaps = [(current[r] - losses[g, r]).mean() - cross_fit / np.sqrt(len(r)) for g, r in enumerate(study.own)]
+        if gaps[best := int(np.argmax(gaps))] <= 0:
+            return current
+        current[study.groups[best]] = losses[best, study.groups[best]]
+
+
+def sleeping_experts(study: Study) -> np.ndarray:
+    losses, awake = study.cross_fitted_losses().T, np.transpose(study.groups)
+    rate = np.minimum(1, np.sqrt(np.log(awake.shape[1] ** 2) / awake[study.train].sum(axis=0)))
+    weights, snapshots = np.ones(len(rate)), []
+    for step, row in enumerate(study.train):
+        if step % (len(study.train) // 200 + 1) == 0:
+            snapshots.append(weights * (1 - np.exp(-rate)))
+        vote = awake[row] * weights * (1 - np.exp(-rate))
+        regret = np.exp(-rate) * (vote @ losses[row]) / vote.sum() - losses[row]
+        weights = weights * np.exp(awake[row] * rate * regret)
+    return np.mean([(awake * losses) @ each / (awake @ each) for each in snapshots], axis=0)
+
+
+def constraint_game(study: Study, rounds: int = 200) -> np.ndarray:
+    awake = np.transpose(study.groups) * 1.0
+    losses, shares = study.cross_fitted_losses().T * awake, awake[study.train] / awake[study.train].sum(axis=0)
+    best, regret, total = (shares * losses[study.train]).sum(axis=0), np.zeros(awake.shape[1]), 0
+    for _ in range(rounds):
+        weights = np.exp(regret - regret.max()) * shares.max(axis=0) + 1e-300
+        mixed = losses @ weights / (awake @ weights)
+        regret, total = regret + mixed[study.train] @ shares - best, total + mixed
+    return total / rounds
+
+
+def calibrate(study: Study, bins: int) -> np.ndarray:
+    score = study.fit(study.train).predict_proba(study.X)[:, 1]
+    for seen, held in KFold(3, shuffle=True, random_state=0).split(study.train):
+        score[study.train[held]] = study.fit(study.train[seen]).predict_proba(study.X[study.train[held]])[:, 1]
+    for _ in range(5):
+        for rows, mask in zip(study.own, study.groups, strict=True):
+            level = np.minimum(score * bins, bins - 1).astype(int)
+            residual = np.bincount(level[rows], (study.y - score)[rows], bins)
+            score[mask] = np.clip(score + (residual / (np.bincount(level[rows], None, bins) + 30))[level], 0, 1)[mask]
+    return ((score > 0.5) != study.y) * 1.0
+
+
+def game(study: Study) -> np.ndarray:
+    """The χ² game with one solve a round and a fixed step, where its authors' line search takes ten."""
+    import cvxpy as cp
+
+    n, mixed = len(study.train), erm(study)
+    for turn in range(2, ROUNDS + 1):
+        ratio = cp.Variable(n, nonneg=True)
+        worst = cp.Maximize(mixed[study.train] @ ratio + 0.1 * cp.sum(cp.entr(ratio)))
+        cp.Problem(worst, [cp.sum(ratio) == n, cp.norm(ratio) <= np.sqrt(n / 0.95)]).solve(cp.CLARABEL)
+        mixed += (study.losses(study.fit(study.train, np.maximum(ratio.value, 0))) - mixed) / turn
+    return mixed
+
+
+def adaboost(study: Study) -> np.ndarray:
+    from sklearn.ensemble import AdaBoostClassifier
+
+    member = new_model(study.model).set_params(C=len(study.train))  # AdaBoost's weights sum to 1
+    return study.losses(AdaBoostClassifier(member, n_estimators=ROUNDS).fit(study.X[study.train], study.y[study.train]))
+
+
+def minibatch_dro(study: Study) -> np.ndarray:
+    from sklearn.linear_model import SGDClassifier
+
+    rng, model = np.random.default_rng(0), SGDClassifier("log_loss", learning_rate="constant", eta0=0.01)
+    awake, weights = np.transpose(study.groups), np.ones(len(study.groups))
+    for _ in range(2000):
+        rows = rng.choice(study.train, 256)
+        shares = awake[rows] / np.maximum(awake[rows].sum(axis=0), 1)
+        model.partial_fit(study.X[rows], study.y[rows], [0, 1], 256 * shares @ weights / weights.sum())
+        weights *= np.exp(0.01 * study.losses(model, rows) @ shares)
+    return study.losses(model)
+
+
+def auto(study: Study) -> np.ndarray:
+    """The better, on held-out folds, of a list of logistic models and boosted trees."""
+    from sklearn.model_selection import cross_val_score
+
+    X, y, train = study.X.toarray() if hasattr(study.X, "toarray") else study.X, study.y, study.train
+    listed, trees = prepend(study), new_model("boosted")
+    if listed[train].mean() < 1 - cross_val_score(trees, X[train], y[train], cv=3).mean():
+        return listed
+    return (trees.fit(X[train], y[train]).predict(X) != y) * 1.0
+
+
+METHODS: dict[str, Callable[[Study], np.ndarray]] = {
+    **{each.__name__: each for each in (erm, group_erm, prepend, sleeping_experts, constraint_game)},
+    **{each.__name__: each for each in (game, adaboost, minibatch_dro, auto)},
+    "published_prepend": partial(prepend, cross_fit=False),
+    "multiaccuracy": partial(calibrate, bins=1),
+    "multicalibration": partial(calibrate, bins=10),
+}
+
+
+def main(method: str, hypothesis: str, path: str, label: str, by: str, codes: str, order: str) -> None:
+    warnings.simplefilter("ignore")
+    table = pd.read_csv(path)
+    new_model(hypothesis)  # imports it
+    start = time.perf_counter()
+    study = Study(table, label, by.split(","), codes.split(","), int(order), hypothesis)
+    losses = METHODS[method](study)
+    seconds = time.perf_counter() - start
+    tested = [study.test[mask[study.test]] for mask in study.groups]
+    rows = [(len(r), losses[r].mean(), own[r].mean()) for r, own in zip(tested, study.own_losses, strict=True)]
+    pd.DataFrame(rows, columns=["n", "error", "benchmark_error"]).to_csv(f"{path}.plain.csv")
+    print(seconds)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
