@@ -22,6 +22,7 @@ from rai_cli.hypotheses import Logistic
 from rai_cli.hypotheses.encoding import Encoder
 from rai_cli.hypotheses.features import Features
 from rai_cli.hypotheses.fitting import seeded
+from rai_cli.hypotheses.training_table import TrainingTable
 from rai_cli.hypotheses.weights import check_weights
 from rai_cli.inputs import encode_labels, form_groups, group_table
 from rai_cli.losses import Loss, get_loss
@@ -99,8 +100,11 @@ class Learner(BaseEstimator):
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
         codes, classes = encode_labels(y, self._classifies())
         inputs = self._inputs(X)
-        self.encoder_ = Encoder.fit(inputs) if self._needs_encoding(inputs) else None
-        checked, features = self._features(inputs, reset=True)
+        self.encoder_: Encoder | None = None
+        if self._needs_encoding(inputs):
+            checked, (self.encoder_, features) = inputs, TrainingTable.of(inputs).encode()
+        else:
+            checked, features = self._features(inputs, reset=True)
         check_consistent_length(features.index, codes)
         labels = codes if classes is None else classes[codes]
         table = group_table(X if isinstance(X, pd.DataFrame) else checked, groups)

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import textwrap
 from pathlib import Path
 
@@ -54,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
 @command
 def main(arguments: Arguments) -> int:
     options = _parser().parse_intermixed_args(arguments)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # jobs use one thread, and idle ones spin while they wait
     gc.disable()  # imports make a million lasting objects, which the collector would walk again and again
     try:
         from rai_cli.config.plan import make_plan

@@ -63,6 +63,7 @@ def read_columns(path: Path, wanted: Collection[str], names: Sequence[str] | Non
             present = {name_key(name): name for name in reversed(layout.names)}
             if found := {present[name_key(name)]: name for name in wanted if name_key(name) in present}:
                 parts.append(_inferred(member, layout, list(found)).rename(columns=found))
+    pa.default_memory_pool().release_unused()  # Arrow would keep what it parsed with: several times the file's size
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 

@@ -112,10 +112,15 @@ class Encoder:
     def transform(self, table: pd.DataFrame) -> Matrix:
         """Encode the columns, found by name. The matrix is sparse if it is mostly zeros."""
         self._require_columns(table)
+        matrix = self.sparse_entries(table)
+        return matrix if matrix.nnz < _SPARSE_BELOW * np.prod(matrix.shape) else matrix.toarray()
+
+    def sparse_entries(self, table: pd.DataFrame) -> sparse.csr_matrix:
+        """With zeros for the columns that the table lacks."""
         positions, values = [], []
         width = 0
         for part in self.parts:
-            for position, value in part.entries(table[part.column]):
+            for position, value in part.entries(table[part.column]) if part.column in table else ():
                 positions.append(np.broadcast_to(np.int32(width) + position, len(table)))
                 values.append(value)
             width += len(part.names)
@@ -123,8 +128,7 @@ class Encoder:
             raise InputError("There is no column to learn from, beside any identifiers and predictions. Add features.")
         starts = np.arange(0, len(table) * len(values) + 1, len(values), dtype=np.int64)
         entries = np.array(values).T.ravel(), np.array(positions).T.ravel(), starts
-        matrix = sparse.csr_matrix(entries, shape=(len(table), width))
-        return matrix if len(values) < _SPARSE_BELOW * width else matrix.toarray()
+        return sparse.csr_matrix(entries, shape=(len(table), width))
 
     def features(self, table: pd.DataFrame) -> Features:
         self._require_columns(table)

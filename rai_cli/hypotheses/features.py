@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from rai_cli.arrays import Ints, Matrix, first_rows, renumber
+from rai_cli.hypotheses.factored import plain
 
 _WORTH_MERGING = 0.9  # above this share of distinct rows, the copy costs more than it saves
 
@@ -41,12 +42,18 @@ class Features:
     @cached_property
     def compact(self) -> tuple[Matrix, Ints]:
         """Only the distinct rows in use, and each row's position among them."""
+        X, index = self.for_products
+        return plain(X), index
+
+    @cached_property
+    def for_products(self) -> tuple[Matrix, Ints]:
+        """The same, for a linear model, which only multiplies by the matrix: it may be `Factored`."""
         used, index = renumber(self.index, n_rows(self.distinct))
         return (self.distinct if len(used) == n_rows(self.distinct) else _take(self.distinct, used)), index
 
     def expand(self) -> Matrix:
         """The plain matrix, repeats and all."""
-        return _take(self.distinct, self.index)
+        return plain(_take(self.distinct, self.index))
 
 
 def n_rows(X: Matrix) -> int:

@@ -12,7 +12,9 @@ from sklearn.utils import get_tags
 
 from rai_cli.arrays import Array, Floats, Ints, Matrix
 from rai_cli.errors import InputError
+from rai_cli.hypotheses.factored import Factored
 from rai_cli.hypotheses.features import Features, n_rows
+from rai_cli.hypotheses.logistic import Logistic
 from rai_cli.hypotheses.weights import tally, weight_argument
 
 _DENSE_UP_TO = 200  # features; on so few, trees and networks are quicker with a dense matrix
@@ -49,10 +51,11 @@ class Hypothesis:
         return chances[index]
 
     def _to_predict(self, features: Features) -> tuple[Matrix, Ints]:
+        if not isinstance(self.model, Logistic):
+            return features.compact
         # To a linear model, a few rows too many cost less than a copy of the right ones.
-        if fits_tallies(self.model) and len(features) > n_rows(features.distinct) / 2:
-            return features.distinct, features.index
-        return features.compact
+        is_most = len(features) > n_rows(features.distinct) / (8 if isinstance(features.distinct, Factored) else 2)
+        return (features.distinct, features.index) if is_most else features.for_products
 
 
 def fits_tallies(estimator: Any) -> bool:
@@ -76,7 +79,7 @@ def fit_hypothesis(
     if n_classes is not None and y.min() == y.max():
         model = DummyClassifier().fit(np.zeros((1, 1)), y[:1])
     elif n_classes is not None and fits_tallies(estimator):
-        X, index = features.compact
+        X, index = features.for_products if isinstance(estimator, Logistic) else features.compact
         model = clone(estimator).fit_tallies(X, tally(index, y, weights, (X.shape[0], n_classes)), previous)
     else:
         model = deepcopy(previous).set_params(warm_start=True) if _resumes(previous, y) else clone(estimator)

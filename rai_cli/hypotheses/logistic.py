@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from rai_cli.arrays import Array, Floats, Matrix
 from rai_cli.errors import InputError, check_count
 from rai_cli.hypotheses import multinomial
+from rai_cli.hypotheses.factored import Factored
 from rai_cli.hypotheses.newton import Problem, chances, solve
 from rai_cli.hypotheses.tallied import TalliedClassifier
 
@@ -71,7 +72,7 @@ class Logistic(TalliedClassifier):
         return np.diff(initial) if len(by_class) == 2 else initial - initial.mean(axis=1, keepdims=True)
 
     def _scores(self, X: Matrix) -> Floats:
-        X = self._checked(X)
+        X = X if isinstance(X, Factored) else self._checked(X)
         kind = X.dtype if multinomial.suits(X, len(self.classes_)) else float  # spares a copy of a wide X
         return X @ self.coef_.T.astype(kind) + self.intercept_
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
 from rai_cli.arrays import Floats, Matrix
 from rai_cli.hypotheses.newton import Problem, search_direction
@@ -21,7 +20,7 @@ _THINNED_STEPS = 6
 def suits(X: Matrix, n_classes: int) -> bool:
     """Whether a problem is large enough to need this solver, and narrow enough to factorise its shape."""
     width = X.shape[1]
-    return not sparse.issparse(X) and n_classes > 2 and width * n_classes > 1_000 and width <= 2_100
+    return isinstance(X, np.ndarray) and n_classes > 2 and width * n_classes > 1_000 and width <= 2_100
 
 
 def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[Floats, int]:

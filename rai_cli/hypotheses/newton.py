@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 
 from rai_cli.arrays import Floats, Ints, Matrix
+from rai_cli.hypotheses.factored import plain, squared
 
 _ROWS_PER_FEATURE = 40  # in the Hessian's sample
 _ROWS_TO_START = 100  # for each feature, in the rough first fit
@@ -59,8 +60,7 @@ class Problem:
 
     @cached_property
     def squares(self) -> Matrix:
-        X = self.X
-        return type(X)((X.data**2, X.indices, X.indptr), shape=X.shape) if sparse.issparse(X) else X**2
+        return squared(self.X)
 
     def leverage(self, curvature: Floats) -> Floats:
         """Large for rows with rare features, which a plain sample would miss."""
@@ -195,13 +195,13 @@ def _hessian(problem: Problem, curvature: Floats) -> Floats:
     if X.shape[0] > 2 * wanted or not problem.binary:
         rows, boost = _sample(curvature * problem.leverage(curvature), wanted)
         X, curvature = X[rows], curvature[rows] * boost
-    root = np.sqrt(curvature).astype(X.dtype)
-    if sparse.issparse(X) and X.nnz < 0.05 * np.prod(X.shape):
-        scaled = X.multiply(root[:, None]).tocsr()
-        slopes = (scaled.T @ scaled).toarray()
+    X, root = plain(X), np.sqrt(curvature).astype(X.dtype)
+    if sparse.issparse(X):
+        scaled = type(X)((X.data * np.repeat(root, np.diff(X.indptr)), X.indices, X.indptr), shape=X.shape)
+        scaled = scaled if X.nnz < 0.05 * np.prod(X.shape) else scaled.toarray()
     else:
-        scaled = (X.toarray() if sparse.issparse(X) else X) * root[:, None]
-        slopes = scaled.T @ scaled
+        scaled = X * root[:, None]
+    slopes = (scaled.T @ scaled).toarray() if sparse.issparse(scaled) else scaled.T @ scaled
     hessian = np.empty((len(slopes) + 1,) * 2)
     hessian[:-1, :-1] = slopes
     hessian[-1, :-1] = hessian[:-1, -1] = scaled.T @ root

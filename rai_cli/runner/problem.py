@@ -4,18 +4,18 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from rai_cli.arrays import Array, Ints
+from rai_cli.arrays import Array
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.errors import InputError
 from rai_cli.groups import Groups, Membership
 from rai_cli.groups.rules import other_columns, spell
-from rai_cli.hypotheses.encoding import Encoder, distinct_rows
 from rai_cli.hypotheses.features import Features
+from rai_cli.hypotheses.training_table import TrainingTable
 from rai_cli.hypotheses.weights import check_weights
 from rai_cli.inputs import encode_labels
 from rai_cli.sample import Sample
@@ -30,8 +30,7 @@ class Problem:
     membership: Membership
     y: Array
     classes: Array | None
-    distinct: Any  # the distinct rows of the feature columns, or of the feature matrix
-    index: Ints
+    inputs: TrainingTable | Features
 
     @classmethod
     def of(cls, dataset: Dataset, recipe: Groups, classifies: bool, aside: Sequence[str] = ()) -> Self:
@@ -40,25 +39,21 @@ class Problem:
         y, classes = _labels(table[dataset.label], classifies)
         groups = recipe.form(table, dataset.groups, dataset.label)
         if isinstance(dataset.features, list):
-            distinct, index = distinct_rows(table[other_columns(dataset.features, aside)])
+            inputs: TrainingTable | Features = TrainingTable.of(table[other_columns(dataset.features, aside)])
         else:
-            features = Features.of(dataset.features)
-            distinct, index = features.distinct, features.index
-        return cls(dataset, recipe, Membership.of(groups, table), y, classes, distinct, index)
+            inputs = Features.of(dataset.features)
+        return cls(dataset, recipe, Membership.of(groups, table), y, classes, inputs)
 
     def split(self, seed: int) -> tuple[Sample, Sample]:
         """The training and the test sample, with every group. The encoding is fitted on the training rows."""
         dataset = self.dataset
         train, test = dataset.split(seed)
-        matrix, encoder = self.distinct, None
-        if isinstance(self.distinct, pd.DataFrame):
-            encoder = Encoder.fit(self.distinct, np.bincount(self.index[train], minlength=len(self.distinct)))
-            matrix = encoder.transform(self.distinct)
+        encoder, features = self.inputs.encode(train) if isinstance(self.inputs, TrainingTable) else (None, self.inputs)
         weights = check_weights(dataset.table[dataset.weight] if dataset.weight else None, len(self.y))
         source = dataset.table.drop(columns=dataset.label)  # so that no search for groups can see the label
-        features = [] if encoder is None else encoder.columns  # other columns may give away the label
-        rows = Features(matrix, self.index), self.membership, source, np.arange(len(self.y))
-        everyone = Sample(*rows, self.y, self.classes, weights, encoder, recipe=self.recipe, searchable=features)
+        columns = [] if encoder is None else encoder.columns  # other columns may give away the label
+        rows = features, self.membership, source, np.arange(len(self.y))
+        everyone = Sample(*rows, self.y, self.classes, weights, encoder, recipe=self.recipe, searchable=columns)
         return everyone.take(train), everyone.take(test)
 
     def split_id(self, seed: int) -> str:

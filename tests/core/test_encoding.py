@@ -1,14 +1,21 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from rai_cli import Logistic
 from rai_cli.errors import InputError
 from rai_cli.hypotheses.encoding import Encoder
+from rai_cli.hypotheses.factored import Factored
 from rai_cli.hypotheses.features import Features
+from rai_cli.hypotheses.fitting import fit_hypothesis
+from rai_cli.hypotheses.training_table import TrainingTable
 
 
 def dense(matrix):
@@ -42,3 +49,23 @@ def test_only_equal_rows_are_merged(kind):
     swamped = np.column_stack([np.full(100, 1e30), repeats])  # every row then has the same key
     for X in (repeats, swamped):
         np.testing.assert_array_equal(dense(Features.of(kind(X)).expand()), X)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_factored_table_is_the_plain_encoding_and_gives_the_same_fit(classes, monkeypatch):
+    monkeypatch.setattr("rai_cli.hypotheses.training_table._WORTH_FACTORING", 0)
+    rng, n = np.random.default_rng(0), 6000
+    table = pd.DataFrame({f"c{i}": pd.Categorical(rng.integers(2 + i, size=n)) for i in range(7)})
+    table = table.assign(level=rng.choice([1.0, 2.0, np.nan], n), amount=rng.normal(size=n))
+    train, some = rng.permutation(n)[:4000], np.arange(0, n, 70)
+    encoder, features = TrainingTable.of(table).encode(train)
+    expected = dense(Encoder.fit(table.iloc[train]).transform(table))
+    assert isinstance(features.distinct, Factored)
+    np.testing.assert_allclose(dense(features.expand()), expected, atol=1e-12)
+    np.testing.assert_allclose(dense(features.take(some).expand()), dense(encoder.transform(table))[some])
+    y = (expected @ rng.normal(size=(expected.shape[1], classes)) + rng.gumbel(size=(n, classes))).argmax(axis=1)
+    fitted = fit_hypothesis(Logistic(tol=1e-12), features, y, None, classes).proba_rows(
+        SimpleNamespace(features=features)
+    )
+    exact = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(expected, y)
+    np.testing.assert_allclose(fitted, exact.predict_proba(expected), atol=1e-4)

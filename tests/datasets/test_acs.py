@@ -1,4 +1,6 @@
+import hashlib
 import os
+import time
 import zipfile
 
 import numpy as np
@@ -6,7 +8,7 @@ import pandas as pd
 import pytest
 from folktables.load_acs import _STATE_CODES
 
-from rai_cli.datasets import acs, census
+from rai_cli.datasets import acs, census, folders
 from rai_cli.errors import InputError
 
 
@@ -122,3 +124,15 @@ def test_real_files(data_dir):
     wyoming = acs.load(path=data_dir / "acs/format/psam_p56_2023_head.csv")
     assert wyoming.name.startswith("acs_employment_wy")
     assert wyoming.table[["AGEP", "RELP"]].to_numpy().tolist() == [[86, 16], [41, 17], [18, 17]]
+
+
+def test_a_noted_digest_does_not_outlive_a_change(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "_LARGE", 0)
+    monkeypatch.setattr(folders, "_SETTLED_S", 0.02)
+    path = tmp_path / "data.csv"
+    for content in (b"one", b"two"):
+        path.write_bytes(content)
+        os.utime(path, (1, 1))
+        time.sleep(0.05)
+        assert folders.sha256(path) == folders.sha256(path) == hashlib.sha256(content).hexdigest()
+    assert len(list(tmp_path.glob("cache/digests/*"))) == 2

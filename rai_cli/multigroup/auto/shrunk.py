@@ -72,7 +72,7 @@ class Shrunk:
         scores = np.zeros((len(rows), self.coefficients.shape[2]))
         for model in np.flatnonzero(uses.any(axis=1)):
             if len(served := np.flatnonzero(uses[model][membership.cell])):
-                X, index = rows.features.take(served).compact
+                X, index = rows.features.take(served).for_products
                 scores[served] += (X @ self.coefficients[model, :-1] + self.coefficients[model, -1])[index]
         chances = np.zeros((len(rows), self.n_classes))
         chances[:, self.classes] = _chances(scores / uses.sum(axis=0)[membership.cell, None])
@@ -89,7 +89,7 @@ class Shrunk:
 def _pulled(sample: Sample, classes: Ints, centre: Floats, pull: float, start: Floats | None) -> Floats:
     if not sample.group_weights[0]:
         return centre
-    X, index = sample.features.compact
+    X, index = sample.features.for_products
     tallies = tally(index, sample.y, sample.weights, (X.shape[0], sample.n_classes or 0))[:, classes]
     # The penalty spares intercepts. Rows labelled by the parents hold them too, even if a class is missing here.
     shares = tallies.sum(axis=1, keepdims=True) / tallies.sum()
