@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rai_cli.cli.command import Arguments, command
+from rai_cli.cli.command import Arguments, command, importing
 from rai_cli.cli.reading import add_names, add_reading, read_options
 from rai_cli.errors import InputError
 from rai_cli.stored.versions import product_version
@@ -57,9 +57,10 @@ def _parser() -> argparse.ArgumentParser:
 @command
 def main(arguments: Arguments) -> int:
     options = _parser().parse_args(arguments)
-    from rai_cli.evaluation.auditing import audit
-    from rai_cli.groups import Groups
-    from rai_cli.report.audit import check_folder, save_audit, show_audit
+    with importing():
+        from rai_cli.evaluation.auditing import audit
+        from rai_cli.groups import Groups
+        from rai_cli.report.audit import check_folder, save_audit, show_audit
 
     if options.out:
         check_folder(options.out.expanduser())

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rai_cli.cli.command import Arguments, command
+from rai_cli.cli.command import Arguments, command, importing
 from rai_cli.cli.reading import add_names, add_reading, read_options
 from rai_cli.errors import InputError
 from rai_cli.storage import atomic, write_cells
@@ -47,10 +47,11 @@ def main(arguments: Arguments) -> int:
         raise InputError(f"Cannot write {out}. Name a .csv, .tsv or .parquet file.")
     if out and out.exists() and options.file.expanduser().exists() and out.samefile(options.file.expanduser()):
         raise InputError(f"{out} is the file to score. Write the predictions to another.")
-    from rai_cli.base import Learner
-    from rai_cli.stored.choosing import model_file
-    from rai_cli.stored.models import load_model
-    from rai_cli.stored.predicting import predict_file, score_meaning
+    with importing():
+        from rai_cli.base import Learner
+        from rai_cli.stored.choosing import model_file
+        from rai_cli.stored.models import load_model
+        from rai_cli.stored.predicting import predict_file, score_meaning
 
     model = load_model(model_file(options.source, options.model), options.trust or ())
     if not isinstance(model, Learner) or not hasattr(model, "groups_"):

@@ -4,7 +4,7 @@ import argparse
 from datetime import datetime
 from pathlib import Path
 
-from rai_cli.cli.command import Arguments, command
+from rai_cli.cli.command import Arguments, command, importing
 from rai_cli.errors import InputError
 
 _SIGNATURE = b'<meta name="generator" content="rai">'
@@ -45,8 +45,9 @@ def main(arguments: Arguments) -> int:
         if (folder / _AUDIT).exists():
             return _of_audit(folder, is_alone=len(folders) == 1 and not (options.out or options.baseline))
 
-    from rai_cli.report.files import write_report
-    from rai_cli.stored.results import Results
+    with importing():
+        from rai_cli.report.files import write_report
+        from rai_cli.stored.results import Results
 
     results = [Results.open(folder) for folder in folders]
     out = _destination(options.out, folders)

@@ -1,14 +1,13 @@
 """rai-run: fit an algorithm on a data set, and score it on every group."""
 
 import argparse
-import gc
 import os
 import textwrap
 from pathlib import Path
 
 import yaml
 
-from rai_cli.cli.command import Arguments, command
+from rai_cli.cli.command import Arguments, command, importing
 from rai_cli.config.library import CONFIG_GROUPS, Library
 from rai_cli.stored.versions import product_version
 
@@ -56,23 +55,19 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Arguments) -> int:
     options = _parser().parse_intermixed_args(arguments)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # jobs use one thread, and idle ones spin while they wait
-    gc.disable()  # imports make a million lasting objects, which the collector would walk again and again
-    try:
+    overrides = [each for each in options.overrides if (each, options.cfg) != ("job", True)]  # Hydra's `--cfg job`
+    with importing():
         from rai_cli.config.plan import make_plan
+        from rai_cli.runner.children import model_saver
 
-        overrides = [each for each in options.overrides if (each, options.cfg) != ("job", True)]  # Hydra's `--cfg job`
         plan = make_plan(overrides, options.multirun, options.config_dir)
-        if options.cfg:
-            print(
-                yaml.safe_dump_all([run.config for run in plan.runs], sort_keys=False, allow_unicode=True),
-                end="",
-            )
-            return 0
-        from rai_cli.report.terminal import show
-        from rai_cli.runner.sweep import execute
-    finally:
-        gc.freeze()
-        gc.enable()
-    results = execute(plan)
+    if options.cfg:
+        print(yaml.safe_dump_all([run.config for run in plan.runs], sort_keys=False, allow_unicode=True), end="")
+        return 0
+    with model_saver(any(run.config["save_model"] for run in plan.runs)) as save:
+        with importing():
+            from rai_cli.report.terminal import show
+            from rai_cli.runner.sweep import execute
+        results = execute(plan, save)
     show(results)
     return 1 if results.jobs("failed") else 0

@@ -21,7 +21,7 @@ class Logistic(TalliedClassifier):
     Parameters
     ----------
     C : the inverse strength of the penalty. Intercepts are not penalised.
-    tol : stop when the mean loss is estimated to be this near its optimum. None: 1e-8, or, for many
+    tol : stop when the mean loss is estimated to be this near its optimum. None: 1e-7, or, for many
         classes on dense features, 1e-4 · coefficients / rows, which is far below the sampling noise.
     max_iter : a safeguard; reaching it gives a ConvergenceWarning.
     """
@@ -50,7 +50,7 @@ class Logistic(TalliedClassifier):
         if len(self.classes_) < len(by_class):
             tallies = tallies[:, self.classes_]
         initial = self._initial(by_class[self.classes_], start)
-        solver, tol = solve, 1e-8
+        solver, tol = solve, 1e-7
         if multinomial.suits(X, len(self.classes_)):
             solver, tol = multinomial.solve, 1e-4 * min(initial.size / max(by_class.sum(), len(tallies)), 1)
         problem, tol = Problem(X, tallies, 1 / self.C), tol if self.tol is None else self.tol

@@ -123,7 +123,7 @@ def _descend(problem: Problem, start: Floats, tol: float, max_iter: int) -> tupl
         if decrement <= good_enough:
             return coefficients + direction, iteration + 1
         # While the gap shrinks fast, a step that overshoots a little can do no harm that is worth a check.
-        slack = 0.1 * decrement if decrement < _GOOD_PROGRESS * previous < np.inf else 0.0
+        slack = 0.2 * decrement if decrement < _GOOD_PROGRESS * previous < np.inf else 0.0
         previous = decrement
         step, scores, residuals = _line_search(problem, coefficients, scores, direction, decrement, slack)
         coefficients += step

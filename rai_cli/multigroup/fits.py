@@ -113,7 +113,7 @@ class _OwnLosses(Sequence[tuple[Ints, Floats]]):
             rows, losses = self.kept[group]
             return rows.astype(np.intp), losses.astype(float)
         hypothesis, rows = self.hypotheses[group], self.sample.membership.rows(group)
-        losses = self.loss.of(hypothesis, self.sample.take(rows))
+        losses = self.loss.of(hypothesis, self.sample if len(rows) == len(self.sample) else self.sample.take(rows))
         if self.room > 0:
             self.kept[group] = rows.astype(np.int32), losses.astype(bool) if self.loss.name == "zero_one" else losses
             self.room -= sum(part.nbytes for part in self.kept[group])

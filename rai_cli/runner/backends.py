@@ -11,6 +11,7 @@ from typing import Any
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 
 from rai_cli.errors import InputError
+from rai_cli.runner.children import CAN_FORK
 from rai_cli.runner.forking import ForkBackend, call_with_shared
 from rai_cli.runner.problem import Problem
 from rai_cli.runner.trial import Outcome, Trial, run_trial
@@ -18,7 +19,6 @@ from rai_cli.runner.trial import Outcome, Trial, run_trial
 Work = list[tuple[Problem, Trial]]
 Launcher = Callable[[Work], Iterator[list[Outcome]]]
 
-_CAN_FORK = sys.platform == "linux"  # elsewhere forking is unsafe or absent
 _CONNECT_TIMEOUT_S = 15
 
 
@@ -76,7 +76,7 @@ def _in_workers(work: Work, workers: int) -> Iterator[list[Outcome]]:
         "batch_size": 1,
         "pre_dispatch": busy if busy == 1 else 2 * busy,
     }
-    if _CAN_FORK:
+    if CAN_FORK:
         options["backend"] = ForkBackend([problem for problem, _ in work])
         calls = (delayed(call_with_shared)(run_trial, place, trial) for place, (_, trial) in enumerate(work))
     else:

@@ -1,18 +1,14 @@
 """A joblib backend of forked workers. They start with the imports and the data in place, which saves seconds."""
 
-import multiprocessing
-import os
-import signal
-import threading
-import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from typing import Any
 
-from joblib import cpu_count
 from joblib.parallel import ParallelBackendBase
 
-_inherited: Sequence[Any] = ()
+from rai_cli.runner.children import Children
+
+_inherited: list[Any] = []  # filled only in a worker
 
 
 class ForkBackend(ParallelBackendBase):
@@ -23,18 +19,16 @@ class ForkBackend(ParallelBackendBase):
         self.shared = shared
 
     def effective_n_jobs(self, n_jobs: int) -> int:
-        return n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs)
+        return n_jobs
 
     def configure(self, n_jobs: int = 1, parallel: Any = None, **_: Any) -> int:
         self.parallel = parallel
-        self._others = set(multiprocessing.active_children())
-        context = multiprocessing.get_context("fork")
-        self._pool = ProcessPoolExecutor(n_jobs, context, _start_worker, (self.shared, os.getpid()))
+        self._workers = Children(n_jobs, lambda: _inherited.extend(self.shared))
         return n_jobs
 
     def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
         try:
-            future = self._pool.submit(func)
+            future = self._workers.submit(func)
         except RuntimeError as broken:  # joblib submits from a callback, where an exception would be lost
             future = Future()
             future.set_exception(broken)
@@ -45,24 +39,9 @@ class ForkBackend(ParallelBackendBase):
         return out.result()
 
     def terminate(self) -> None:
-        for worker in set(multiprocessing.active_children()) - self._others:
-            worker.kill()
-        self._pool.shutdown(wait=False)
+        self._workers.kill()
 
 
 def call_with_shared(function: Callable[..., Any], position: int, *arguments: Any) -> Any:
     """In a worker, call the function on one of the backend's shared objects, which was never pickled."""
     return function(_inherited[position], *arguments)
-
-
-def _start_worker(shared: Sequence[Any], parent: int) -> None:
-    global _inherited
-    _inherited = shared
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-
-    def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=leave_with_parent, daemon=True).start()

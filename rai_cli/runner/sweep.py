@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,7 +32,7 @@ def run(*overrides: str, config_dir: str | Path | None = None) -> Results:
     return execute(make_plan(overrides, config_dir=Path(config_dir) if config_dir else None))
 
 
-def execute(plan: Plan) -> Results:
+def execute(plan: Plan, save: Callable[[Any, Path], None] = save_model) -> Results:
     """A job that fails does not raise: see the results' `jobs("failed")`."""
     start = time.perf_counter()
     jobs = make_jobs(plan)
@@ -40,7 +41,7 @@ def execute(plan: Plan) -> Results:
         launcher(settings["n_jobs"], settings["scheduler"]) as launch,
         claim(settings["out"], {job.id for job in jobs}) as folder,
     ):
-        ledger = _Ledger(Results(folder, new_manifest(plan, jobs)))
+        ledger = _Ledger(Results(folder, new_manifest(plan, jobs)), save)
         seconds = ledger.results.manifest["seconds"]
         seconds["preparing"] = round(time.perf_counter() - start, 3)
         # Runs that differ only in name are one piece of work.
@@ -76,6 +77,7 @@ class _Ledger:
     """Keeps the folder and its manifest in step with the jobs."""
 
     results: Results
+    save: Callable[[Any, Path], None]
     entries: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
 
     def __post_init__(self) -> None:
@@ -99,7 +101,7 @@ class _Ledger:
             return
         if outcome.model is not None:
             try:
-                save_model(outcome.model, model_path(self.results.folder, outcome.id))
+                self.save(outcome.model, model_path(self.results.folder, outcome.id))
             except (TypeError, ValueError, RecursionError) as error:
                 record.details["model_refused"] = True
                 record.details["warnings"].append(f"The model was not saved, as skops cannot store it: {error}")

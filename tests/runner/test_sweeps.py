@@ -98,7 +98,7 @@ def test_one_bad_job_does_not_stop_the_others(fault, cause, n_jobs, rai_run, unr
 def test_workers_that_are_not_forked_give_the_same_table(rai_run, unreliable, monkeypatch):
     arguments = [*unreliable, "seeds=3", "n_jobs=2"]
     forked = table(rai_run(*arguments).folder)
-    monkeypatch.setattr("rai_cli.runner.backends._CAN_FORK", False)
+    monkeypatch.setattr("rai_cli.runner.backends.CAN_FORK", False)
     assert table(rai_run(*arguments).folder) == forked
 
 
