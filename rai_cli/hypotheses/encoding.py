@@ -112,23 +112,29 @@ class Encoder:
     def transform(self, table: pd.DataFrame) -> Matrix:
         """Encode the columns, found by name. The matrix is sparse if it is mostly zeros."""
         self._require_columns(table)
-        matrix = self.sparse_entries(table)
-        return matrix if matrix.nnz < _SPARSE_BELOW * np.prod(matrix.shape) else matrix.toarray()
+        positions, values, width = self._entries(table)
+        if len(values) < _SPARSE_BELOW * width:
+            return _as_sparse(positions, values, width)
+        by_feature, rows = np.zeros((width, len(table))), np.arange(len(table))
+        for position, value in zip(positions, values, strict=True):
+            by_feature[position, rows if np.ndim(position) else slice(None)] = value
+        return np.ascontiguousarray(by_feature.T)
 
     def sparse_entries(self, table: pd.DataFrame) -> sparse.csr_matrix:
         """With zeros for the columns that the table lacks."""
+        return _as_sparse(*self._entries(table))
+
+    def _entries(self, table: pd.DataFrame) -> tuple[list[Any], list[Floats], int]:
         positions, values = [], []
         width = 0
         for part in self.parts:
             for position, value in part.entries(table[part.column]) if part.column in table else ():
-                positions.append(np.broadcast_to(np.int32(width) + position, len(table)))
+                positions.append(np.int32(width) + position)
                 values.append(value)
             width += len(part.names)
         if not values:
             raise InputError("There is no column to learn from, beside any identifiers and predictions. Add features.")
-        starts = np.arange(0, len(table) * len(values) + 1, len(values), dtype=np.int64)
-        entries = np.array(values).T.ravel(), np.array(positions).T.ravel(), starts
-        return sparse.csr_matrix(entries, shape=(len(table), width))
+        return positions, values, width
 
     def features(self, table: pd.DataFrame) -> Features:
         self._require_columns(table)
@@ -155,6 +161,13 @@ def distinct_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, Ints]:
         span *= len(categories)
     index, _ = pd.factorize(index)
     return table.take(first_rows(index)), index
+
+
+def _as_sparse(positions: list[Any], values: list[Floats], width: int) -> sparse.csr_matrix:
+    n = len(values[0])
+    starts = np.arange(0, n * len(values) + 1, len(values), dtype=np.int64)
+    columns = np.array([np.broadcast_to(position, n) for position in positions])
+    return sparse.csr_matrix((np.array(values).T.ravel(), columns.T.ravel(), starts), shape=(n, width))
 
 
 def _is_number(values: pd.Series) -> bool:

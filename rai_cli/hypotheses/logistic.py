@@ -53,6 +53,7 @@ class Logistic(TalliedClassifier):
         solver, tol = solve, 1e-7
         if multinomial.suits(X, len(self.classes_)):
             solver, tol = multinomial.solve, 1e-4 * min(initial.size / max(by_class.sum(), len(tallies)), 1)
+            X = multinomial.in_single_precision(X) if self.tol is None else X
         problem, tol = Problem(X, tallies, 1 / self.C), tol if self.tol is None else self.tol
         solution, self.n_iter_ = solver(problem, initial, tol, self.max_iter)
         if self.n_iter_ == self.max_iter:

@@ -23,6 +23,14 @@ def suits(X: Matrix, n_classes: int) -> bool:
     return isinstance(X, np.ndarray) and n_classes > 2 and width * n_classes > 1_000 and width <= 2_100
 
 
+def in_single_precision(X: Floats) -> Floats:
+    """Twice as quick to multiply by. Not if rounding would blur a feature, as with a year or a huge amount."""
+    low, high = X.min(axis=0), X.max(axis=0)
+    size = np.maximum(-low, high)
+    is_safe = ((size <= 100 * (high - low)) | (low == high)).all() and size.max() < 1e3
+    return X.astype(np.float32, copy=False) if is_safe else X
+
+
 def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[Floats, int]:
     """Coefficients whose mean loss is within about `tol` of the optimum, and the number of iterations."""
     X, tallies = problem.X, problem.tallies

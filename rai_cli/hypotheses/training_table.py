@@ -52,6 +52,9 @@ class TrainingTable:
 def _split(table: pd.DataFrame) -> list[tuple[list[str], Ints]]:
     """Blocks of columns, with each row's pattern. A column joins the last block if its patterns stay few."""
     most = len(table) // _ROWS_PER_PATTERN
+    glimpse = table.head(2 * most)
+    if sum(values.nunique() > most for _, values in glimpse.items()) > table.shape[1] / 4:
+        return []  # mostly continuous
     coded = {name: pd.factorize(values, use_na_sentinel=False) for name, values in table.items()}
     blocks: list[tuple[list[str], Ints]] = []
     for name in sorted((name for name in coded if len(coded[name][1]) <= most), key=lambda name: len(coded[name][1])):
