@@ -13,12 +13,12 @@ from rai_cli.games.bounds import Bounds
 from rai_cli.games.corrective import FullyCorrective
 from rai_cli.games.ensemble import Ensemble, check_number, with_weight
 from rai_cli.games.frank_wolfe import FrankWolfe
-from rai_cli.games.oracle import Oracle, ShiftingOracle
+from rai_cli.games.oracle import CuttingOracle, Oracle, ShiftingOracle
 from rai_cli.games.play import GamePlay
 from rai_cli.games.solver import Setting, Solver
 from rai_cli.hypotheses.weights import weight_argument
 from rai_cli.losses import Loss
-from rai_cli.risks import ChiSquare, Risk, Simplex
+from rai_cli.risks import ChiSquare, GroupRisk, Risk, Simplex
 from rai_cli.sample import Sample
 
 SOLVERS: dict[str, type[Solver]] = {
@@ -152,7 +152,8 @@ class RAIGame(Ensemble):
             shifts = hasattr(model, "coef_") or hasattr(model, "coefs_")  # then the members stay in the class
         is_adaboost = self.solver == "ga" and isinstance(self._risk(), Simplex)
         folds = 0 if is_adaboost and self.folds == "auto" else self.folds
-        return (ShiftingOracle if shifts else Oracle)(sample, self._base(), self._loss(), folds, self.seed_)
+        kind = ShiftingOracle if shifts else CuttingOracle if self.solver == "lp" else Oracle
+        return kind(sample, self._base(), self._loss(), folds, self.seed_)
 
     def _can_shift(self, sample: Sample, adversary: Adversary) -> bool:
         return hasattr(self._given_estimator(), "predict_proba") and adversary.weighs_classes_only(sample.y)
@@ -161,9 +162,10 @@ class RAIGame(Ensemble):
         excess = abs(adversary.respond(first, 0.0).value - adversary.mass @ first)
         smoothing = _SMOOTHING_OF_GROUPS if adversary.risk.needs_groups and not oracle.exact else _SMOOTHING
         rounds = _ROUNDS_IF_EXACT if oracle.exact else _ROUNDS
+        unsmoothed = self.solver == "lp" and isinstance(self._risk(), GroupRisk) and not isinstance(oracle, ShiftingOracle)
         return Setting(
             adversary=adversary,
-            eta=None if isinstance(self.eta, str) else self.eta,
+            eta=(0.0 if unsmoothed else None) if isinstance(self.eta, str) else self.eta,
             scale=smoothing * float(excess) or 1e-9,
             rounds=rounds if isinstance(self.rounds, str) else self.rounds,
             exact=oracle.exact,

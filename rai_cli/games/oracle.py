@@ -102,6 +102,27 @@ class Oracle:
         return losses.astype(bool) if self.loss.name == "zero_one" else losses
 
 
+class CuttingOracle(Oracle):
+    """A linear classifier minimises a stand-in for 0-1 loss. Its intercept, at least, can be set exactly."""
+
+    def reply(self, weights: Floats) -> Reply:
+        reply = super().reply(weights)
+        if self.n_folds or self.loss.name != "zero_one" or self.sample.n_classes != 2:
+            return reply
+        hypothesis = reply.member().hypothesis
+        if not (hasattr(hypothesis.model, "coef_") and hasattr(hypothesis.model, "predict_proba")):
+            return reply
+        chances, y = hypothesis.proba_rows(self.sample), self.sample.y
+        scores, place = np.unique(chances[:, 1], return_inverse=True)
+        if len(scores) < 2:
+            return reply
+        cost_of_cut = np.cumsum(np.bincount(place, np.where(y, weights, -weights)))[:-1]
+        cut = scores[cost_of_cut.argmin() :][:2].mean()
+        member = Member(hypothesis, np.array([cut, 1 - cut]))
+        losses = self._compact(self.loss.function(y, tilted(chances, np.array([cut, 1 - cut]), False)))
+        return Reply(losses, lambda: member) if weights @ losses < weights @ reply.losses else reply
+
+
 class ShiftingOracle(Oracle):
     """For weights that depend on the class alone: one fit, whose probabilities each reply reweights.
 

@@ -152,3 +152,11 @@ def test_an_ensemble_of_lines_protects_the_tail_that_one_line_cannot(solver):
 
     assert tail(1) > 0.95
     assert tail("auto") < 0.7
+
+
+def test_the_first_linear_member_of_rai_lp_has_the_best_intercept():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(size=200)
+    y = x + rng.normal(0, 0.7, 200) > 1
+    game = RAIGame(risk=Mean(), solver="lp", rounds=1, folds=0).fit(x[:, None], y)
+    assert (game.predict(x[:, None]) != y).mean() == min(((x > cut) != y).mean() for cut in x)
