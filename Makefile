@@ -24,8 +24,15 @@ lint: $(VENV)/installed-dev  ## ruff on all code; mypy, and the order of the lay
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: $(VENV)/installed-dev  ## time rai beside plain scripts and its peers (TOOLS=..., DATA_DIR=...)
+bench: $(VENV)/installed-dev  ## the main benchmark, beside the plain script in TOOLS; with DATA_DIR, all the others too
 	$(BIN)/python scripts/bench_main.py "$(TOOLS)"
+ifneq ($(DATA_DIR),)
+	$(BIN)/python scripts/bench_all.py $(DATA_OPTION)
+	$(BIN)/python scripts/bench_parts.py $(DATA_OPTION)
+	$(BIN)/python scripts/bench_games.py steps compas logistic $(DATA_OPTION)
+	$(BIN)/python scripts/bench_lists.py
+	$(BIN)/python scripts/bench_audit.py
+endif
 
 tables: $(VENV)/installed  ## the papers' tables, for all whose data is in DATA_DIR
 	$(BIN)/python scripts/tables.py $(DATA_OPTION) $(ARGS)

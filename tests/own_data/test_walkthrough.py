@@ -27,7 +27,7 @@ def walk_through(page):
     return [words for line in block.replace("\\\n", "").splitlines() if (words := shlex.split(line, comments=True))]
 
 
-@pytest.mark.parametrize("page", [MANUAL])
+@pytest.mark.parametrize("page", [MANUAL, "README.md"])
 def test_the_walk_through_on_adult(page, data_dir, monkeypatch):
     monkeypatch.setenv("RAI_DATA_DIR", str(data_dir))
     fitted, save = [], children.save_model
