@@ -162,7 +162,9 @@ class RAIGame(Ensemble):
         excess = abs(adversary.respond(first, 0.0).value - adversary.mass @ first)
         smoothing = _SMOOTHING_OF_GROUPS if adversary.risk.needs_groups and not oracle.exact else _SMOOTHING
         rounds = _ROUNDS_IF_EXACT if oracle.exact else _ROUNDS
-        unsmoothed = self.solver == "lp" and isinstance(self._risk(), GroupRisk) and not isinstance(oracle, ShiftingOracle)
+        unsmoothed = (
+            self.solver == "lp" and isinstance(self._risk(), GroupRisk) and not isinstance(oracle, ShiftingOracle)
+        )
         return Setting(
             adversary=adversary,
             eta=(0.0 if unsmoothed else None) if isinstance(self.eta, str) else self.eta,

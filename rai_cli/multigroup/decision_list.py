@@ -30,11 +30,11 @@ class Rule:
         return f"{'keep' if self.is_start else 'use'} {self.origin}"
 
 
-def deciding_pairs(pairs: Pairs, membership: Membership) -> Ints:
-    """For each cell, the position of the first pair whose group holds it. The last pair's group is ALL."""
+def _first_holding(groups: Sequence[int], membership: Membership) -> Ints:
+    """For each cell, the position of the first of these groups that holds it. The last is ALL."""
     deciding = np.empty(membership.holds.shape[1], dtype=np.intp)
-    for position in reversed(range(len(pairs))):
-        deciding[membership.holds[pairs[position][0]]] = position
+    for position in reversed(range(len(groups))):
+        deciding[membership.holds[groups[position]]] = position
     return deciding
 
 
@@ -91,7 +91,7 @@ class DecisionList(Learner):
 
     def _deciding(self, rows: Rows) -> Ints:
         membership, groups = self._located(rows)
-        return deciding_pairs([(group, 0) for group in groups], membership)[membership.cell]
+        return _first_holding(groups, membership)[membership.cell]
 
     def _shares(self, rows: Rows) -> Shares:
         """What replaying the steps, oldest first, comes to."""
