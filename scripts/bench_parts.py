@@ -100,7 +100,7 @@ def fairlearn(data_dir: Path, _: Path) -> None:
             tries.append((worst(wrong), seconds))
         best, theirs = min(tries)
         print(f"{name}: worst training error {reached:.4f} in {ours:.2f} s;", end=" ")
-        print(f"fairlearn {best:.4f} in {theirs:.1f} s, {theirs / ours:.0f}x. Its tries: {np.round(tries, 4).tolist()}")
+        print(f"fairlearn {best:.4f} in {theirs:.1f} s, {theirs / ours:.0f}x. Tries: {np.round(tries, 4).tolist()}")
 
 
 def scale(data_dir: Path, work: Path) -> None:

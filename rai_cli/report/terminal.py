@@ -13,6 +13,7 @@ _MOST_RUNS = 6  # with more, only one line for each
 _MOST_GROUPS = 30
 _MOST_RULES = 12
 _MOST_MESSAGES = 5
+_FIGURES_WIDTH = 60  # of a group's row, without its name
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -73,7 +74,7 @@ def _show_figures(results: Results, console: Console) -> None:
         _show_groups([rows for _, rows in test.groupby(keys, sort=False)], titles, console)
     if len(runs) > 1:
         console.print(_overview_table(overview, titles))
-        console.print("The worst group is taken per seed, then averaged; noise makes it too large on average.\n")
+        console.print("worst: each seed's worst group, averaged. Noise makes it too large on average.\n", style="dim")
     elif lines := results.record(first := results.jobs()[0]).details["description"].splitlines():
         more = [f"... {len(lines) - _MOST_RULES} more lines in rules.txt"] * (len(lines) > _MOST_RULES)
         console.print("\n  ".join([f"Fitted at seed {first['seed']}:", *lines[:_MOST_RULES], *more]) + "\n")
@@ -81,7 +82,11 @@ def _show_figures(results: Results, console: Console) -> None:
 
 def _show_groups(runs: list[pd.DataFrame], titles: list[str], console: Console) -> None:
     votes, repairs = "vote_error" in runs[0], "start_error" in runs[0]
-    references = ("before", "change") if repairs else ("global", "own", "excess")
+    longest = max(
+        len(name) for name in [*(titles if len(runs) > 1 else []), *(f"  {g}" for r in runs for g in r.group)]
+    )
+    is_roomy = console.width >= min(longest, 40) + _FIGURES_WIDTH + 8 * votes  # or else names would be cut up
+    references = ("before", "change") if repairs else ("global", "own", "excess") if is_roomy else ("excess",)
     table = new_table("group", "n", "error", "95% interval", *["vote"] * votes, *references)
     for rows, title in zip(runs, titles, strict=True):
         if len(runs) > 1:
@@ -95,7 +100,7 @@ def _show_groups(runs: list[pd.DataFrame], titles: list[str], console: Console) 
             if repairs:
                 cells += figure(row.start_error), _difference(row.change, row.change_low, row.change_high)
             else:
-                cells += figure(row.erm_error), figure(row.benchmark_error)
+                cells += [figure(row.erm_error), figure(row.benchmark_error)] if is_roomy else []
                 cells += [_difference(row.excess, row.excess_low, row.excess_high)]
             table.add_row("  " * (len(runs) > 1) + row.group, *cells)
         if len(shown) < len(rows):
@@ -105,6 +110,8 @@ def _show_groups(runs: list[pd.DataFrame], titles: list[str], console: Console) 
         console.print("error: expected, when a member is drawn at random. vote: that of `predict`.", style="dim")
     if repairs:
         console.print("before: the model that was repaired. change: error - before; ~ is within noise.\n", style="dim")
+    elif not is_roomy:
+        console.print("excess: over the hypothesis class fitted to that group alone; ~ is within noise.\n", style="dim")
     else:
         console.print("global, own: the hypothesis class fitted to everyone, and to that group alone.", style="dim")
         console.print("excess: error - own; ~ is within noise.\n", style="dim")
@@ -115,7 +122,7 @@ def _difference(value: float, low: float, high: float) -> str:
 
 
 def _overview_table(overview: pd.DataFrame, titles: list[str]) -> Table:
-    table = new_table("run", "seeds", "n", "error", "95% interval", "worst group", "95% interval")
+    table = new_table("run", "seeds", "n", "error", "95% interval", "worst", "95% interval")
     for row, title in zip(overview.itertuples(), titles, strict=True):
         average = figure(row.error), interval(row.ci_low, row.ci_high)
         worst = figure(row.worst_error), interval(row.worst_low, row.worst_high)
