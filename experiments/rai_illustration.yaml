@@ -3,7 +3,7 @@ protocol:
   - >-
     After the code of Gupta et al. (2023): one class in a cloud in the middle, and the other, with 30% of the rows, in
     three clouds around it. There are 1,000 training rows, and up to 15 linear members play against CVaR with α = 0.7.
-    No learner is told the clouds.
+    No learner is told the clouds. We add a run at α = 0.2, where every single line has a CVaR near 1.
   - >-
     They show one draw as a picture and publish no figures for it. We score 20 draws, on 10,000 new rows each. Our
     members are logistic models, and our smoothing follows the scale of the losses. A randomized ensemble has the
@@ -17,6 +17,7 @@ runs:
   RAI-FW: [algo=rai_fw]
   RAI-GA: [algo=rai_ga]
   Fully corrective: [algo=rai_lp]
+  RAI-FW, α = 0.2: [algo=rai_fw, risk.alpha=0.2]
 
 titles: {illustration (synthetic): Four clouds}
 tables:
@@ -28,4 +29,4 @@ tables:
       Average of the vote: [vote_error, ALL]
       Worst cloud of the vote: [vote_error, worst]
   - {name: clouds, kind: group_chart}
-  - {name: rounds, kind: convergence, runs: [RAI-FW]}
+  - {name: rounds, kind: convergence, runs: ["RAI-FW, α = 0.2"]}

@@ -4,7 +4,7 @@ All text is given raw. The writers escape it, so a name from a user's data stays
 """
 
 from dataclasses import dataclass, field
-from math import isfinite, isnan
+from math import inf, isfinite, isnan
 from typing import Literal
 
 from rai_cli.report.drawing import Drawing
@@ -86,6 +86,7 @@ class Unit:
     factor: float = 1
     digits: int = 4
     significant: bool = False  # three significant digits instead, for figures of many sizes
+    most: float = inf  # Student's interval over seeds can pass it
 
     def figure(self, value: float, sign: str = "") -> str:
         value *= self.factor
@@ -98,10 +99,10 @@ class Unit:
         return "" if isnan(low) else f"{self.figure(low, sign)} to {self.figure(high, sign)}"
 
     def cell(self, value: float, low: float, high: float) -> Cell:
-        return Cell(self.figure(value), self.interval(low, high))
+        return Cell(self.figure(value), self.interval(low, min(high, self.most)))
 
 
-PERCENT = Unit("error, %", 100, 2)
+PERCENT = Unit("error, %", 100, 2, most=1)
 
 
 def counted(count: int, noun: str) -> str:
