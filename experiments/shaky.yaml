@@ -6,7 +6,8 @@ protocol:
     draws for the hypotheses, training, validation and the test. "Worst group" is the largest group loss, not excess.
   - >-
     Thresholds are chosen on the validation draw from 0.1, 0.01, 0.001 and 0.0001, and the rate of sleeping experts from
-    1, 10, 50 and 100 times the theory's. Shaky Prepend's noise is a tenth of its threshold, and on the piecewise data
+    1, 10, 100 and 1,000 times the theory's. They try 1, 10, 50 and 100; we widened that after it fell short on the
+    first simulation. Shaky Prepend's noise is a tenth of its threshold, and on the piecewise data
     it stops at 24 updates, as theirs does.
   - >-
     The published figures were read by eye from the plots in their code, so their last digit is uncertain. Our sleeping
