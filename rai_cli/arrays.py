@@ -16,7 +16,9 @@ def renumber(codes: Ints, size: int) -> tuple[Ints, Ints]:
     """The codes below `size` that occur, and each code's place among them: `np.unique` without the sort."""
     occurs = np.zeros(size, dtype=bool)
     occurs[codes] = True
-    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]
+    used, place = np.flatnonzero(occurs), np.empty(size, dtype=np.intp)
+    place[used] = np.arange(len(used))
+    return used, place.take(codes)
 
 
 def first_rows(codes: Ints) -> Ints:

@@ -2,11 +2,13 @@
 
 import codecs
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,6 @@ import pyarrow.compute as pc
 from rai_cli.datasets.delimited import Member, find_layout, members, reading, text_batches
 from rai_cli.datasets.folders import existing
 from rai_cli.datasets.header import ROWS_TO_SAMPLE, column_names, find_header, name_key
-from rai_cli.datasets.spelling import matches
 from rai_cli.errors import InputError, unknown
 
 MAX_BYTES = 4 << 30  # of a file, and of its cells once it is unpacked
@@ -68,9 +69,15 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The file's own spelling of a column's name."""
-        names = self.cells.column_names
-        alike = [name] if name in names else [each for each in names if name_key(each) == name_key(name)]
-        return alike[0] if len(alike) == 1 else None
+        alike = self._spellings.get(name_key(name), [])
+        return name if name in alike else alike[0] if len(alike) == 1 else None
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for name in self.cells.column_names:
+            spellings.setdefault(name_key(name), []).append(name)
+        return spellings
 
     def require(self, name: str, kind: str = "column") -> str:
         if (found := self.find(name)) is None:
@@ -254,10 +261,10 @@ def _trim(sheet: Sheet) -> None:
 def _totals_word(cells: pa.Table) -> str | None:
     """The word, such as Total, that the last row holds before any other text and that no other row holds."""
     for column in filter(_is_text, cells.columns):
-        last = column.slice(len(column) - 1).combine_chunks()
-        if matches(last, _TOTAL)[0]:
-            return last[0].as_py().strip() if pc.sum(pc.equal(column, last[0])).as_py() == 1 else None
-        if matches(last, r"\pL\pL")[0]:
+        last = column[-1].as_py() or ""
+        if re.match(_TOTAL, last):
+            return last.strip() if pc.sum(pc.equal(column, column[-1])).as_py() == 1 else None
+        if re.search(r"[^\W\d_]{2}", last):
             break
     return None
 

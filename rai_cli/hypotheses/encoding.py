@@ -151,13 +151,16 @@ def distinct_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, Ints]:
     index = np.zeros(len(table), dtype=np.int64)
     span = 1
     for _, values in table.items():
-        codes, categories = pd.factorize(values, use_na_sentinel=False)
+        codes, categories = (
+            _codes(values) if values.dtype == "category" else pd.factorize(values, use_na_sentinel=False)
+        )
         if span * len(categories) >= 1 << 62:
             index, keys = pd.factorize(index)
             span = len(keys)
             if span == len(table):
                 break
-        index = index * len(categories) + codes
+        index *= len(categories)
+        index += codes
         span *= len(categories)
     index, _ = pd.factorize(index)
     return table.take(first_rows(index)), index

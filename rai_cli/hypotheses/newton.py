@@ -18,7 +18,7 @@ _ROWS_PER_FEATURE = 40  # in the Hessian's sample
 _ROWS_TO_START = 100  # for each feature, in the rough first fit
 _MAX_HESSIAN_WIDTH = 2_000  # wider problems use its diagonal
 _MEMORY = 20
-_GOOD_PROGRESS = 0.2  # an iteration should leave at most this share of the gap to the optimum
+_GOOD_PROGRESS = 0.3  # an iteration should leave at most this share of the gap to the optimum
 
 Preconditioner = Callable[[Floats], Floats]
 
@@ -71,7 +71,8 @@ class Problem:
 def chances(scores: Floats) -> Floats:
     """The logistic function of one column of scores, or the softmax of several."""
     if scores.shape[1] == 1:
-        odds = np.exp(np.minimum(scores, 60))
+        odds = np.minimum(scores, 60)
+        np.exp(odds, out=odds)
         return np.divide(odds, odds + 1, out=odds)
     odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -60))  # denormals are slow
     return np.divide(odds, odds.sum(axis=1, keepdims=True), out=odds)
@@ -157,7 +158,7 @@ def _line_search(
     pull = problem.penalty * direction
 
     def at(length: float) -> tuple[float, Floats, Floats]:
-        moved = scores + length * shift
+        moved = scores + (shift if length == 1 else length * shift)
         residuals = problem.residuals(moved)
         slope = np.vdot(residuals, shift) + np.vdot(pull, coefficients + length * direction - problem.centre)
         return float(slope), moved, residuals

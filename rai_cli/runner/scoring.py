@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rai_cli.arrays import Array, Floats, Ints
+from rai_cli.arrays import Array, Floats, Ints, renumber
 from rai_cli.base import Learner
 from rai_cli.evaluation.errors import GroupedRows, Moments, error_columns
 from rai_cli.hypotheses.fitting import Hypothesis
@@ -105,9 +105,9 @@ class Scorer:
         if losses is None:
             return {}
         membership, weights = self.sample.membership, self.sample.weights
-        used, cell = np.unique(membership.cell, return_inverse=True)
+        used, cell = renumber(membership.cell, membership.holds.shape[1])
         kept: dict[str, Any] = {
-            "losses": losses.astype(np.uint8 if np.isin(losses, (0, 1)).all() else np.float32),
+            "losses": losses.astype(np.uint8 if ((losses == 0) | (losses == 1)).all() else np.float32),
             "cell": cell.astype(np.min_scalar_type(len(used))),
             "holds": np.packbits(membership.holds[:, used], axis=1),
         }
