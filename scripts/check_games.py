@@ -12,10 +12,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rai_cli import RAIGame
+from rai_cli import RAIGame, run
 from rai_cli.datasets.illustration import load
 from rai_cli.risks import CVaR
-from rai_cli.runner import run
 
 Line = tuple[str, bool]
 

@@ -15,8 +15,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 
-from rai_cli import ERM, GroupPrepend, Groups, Linear, MGLTree, Prepend, ShakyPrepend
-from rai_cli.runner import run
+from rai_cli import ERM, GroupPrepend, Groups, Linear, MGLTree, Prepend, ShakyPrepend, run
 
 Line = tuple[str, bool]
 
