@@ -1,6 +1,7 @@
 """Running trials with joblib: here, in local workers, or on a Dask cluster. A worker's death fails one job."""
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
@@ -54,9 +55,10 @@ def _surviving(launch: Launcher, work: Work, death: tuple[type[Exception], ...],
     waiting = {trial.orders[0].id: (problem, trial) for problem, trial in work}
     while waiting:
         try:
-            for outcomes in launch(list(waiting.values())):
-                del waiting[outcomes[0].id]
-                yield from outcomes
+            with _cancelling(launch(list(waiting.values()))) as finished:
+                for outcomes in finished:
+                    del waiting[outcomes[0].id]
+                    yield from outcomes
         except death:
             for problem, trial in [waiting.pop(suspect) for suspect in list(waiting)[:at_once]]:
                 for order in trial.orders:
@@ -66,6 +68,16 @@ def _surviving(launch: Launcher, work: Work, death: tuple[type[Exception], ...],
                         message = "Its worker died. It may have run out of memory: try fewer workers or rows."
                         outcome = Outcome(order.id, error=message, traceback="".join(format_exception(error)))
                     yield outcome
+
+
+@contextmanager
+def _cancelling(results: Any) -> Iterator[Iterator[list[Outcome]]]:
+    """If the command is cut short, stop the workers without joblib's advice about unused tasks."""
+    try:
+        yield results
+    finally:
+        with warnings.catch_warnings(action="ignore"):
+            results.close()
 
 
 def _in_workers(work: Work, workers: int) -> Iterator[list[Outcome]]:

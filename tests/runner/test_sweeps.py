@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,10 @@ def reused(folder):
 
 
 def start_and_wait_for(records, arguments):
-    process = subprocess.Popen([RAI_RUN, *arguments, "out=cut"], stderr=subprocess.PIPE, start_new_session=True)
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background shell hands on "ignore"
+    process = subprocess.Popen(
+        [RAI_RUN, *arguments, "out=cut"], stderr=subprocess.PIPE, start_new_session=True, preexec_fn=hear_ctrl_c
+    )
     while len(list(Path("cut/jobs").glob("*.npz"))) < records and process.poll() is None:
         time.sleep(0.005)
     return process
