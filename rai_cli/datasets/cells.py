@@ -112,5 +112,5 @@ class Cells:
     def _nearly_all(self, readable: Bools) -> bool:
         read, stray = self.counts[readable].sum(), self.counts[~readable & ~self.blank].sum()
         if readable.sum() > _MANY:
-            return stray <= read / 10
-        return stray == 0 or (stray == 1 and read >= 10)
+            return bool(stray <= read / 10)
+        return bool(stray == 0 or (stray == 1 and read >= 10))

@@ -35,7 +35,7 @@ def is_identifier(values: pd.Series) -> bool:
     except TypeError:  # lists and the like, which are no categories either
         return True
     counts = np.sort(np.bincount(codes[codes >= 0]))
-    return len(counts) >= _FEWEST_ROWS and max(len(counts), counts[:-_COMMONEST].sum()) > counts.sum() / 2
+    return len(counts) >= _FEWEST_ROWS and max(len(counts), int(counts[:-_COMMONEST].sum())) > int(counts.sum()) / 2
 
 
 def usual_group_columns(table: pd.DataFrame) -> list[str]:

@@ -22,7 +22,7 @@ def criterion(k: int = 400, noise: float = 0.3, seed: int = 0) -> Dataset:
     """Six cells of very different sizes, on which tuning for the total and for the worst group disagree."""
     check_count("dataset.k", k)
     counts = k * np.array([10, 1, 1, 3, 10, 40])
-    x = np.concatenate([_grid(low, low + 1, count) for low, count in enumerate(counts)])
+    x = np.concatenate([_grid(low, low + 1, count) for low, count in enumerate(counts.tolist())], dtype=float)
     mean = np.repeat([2.2, 2.2, 5, 4, 3.5, 4.1], counts)
     groups = {f"cells {a}+{b}": f"cell in [{a}, {b}]" for a, b in ((1, 2), (2, 3), (3, 5))}
     dataset = _draws("criterion", x, mean, noise, groups, seed)

@@ -172,7 +172,7 @@ def over_seeds(seeds: Sequence[Difference], independent: bool) -> Difference:
 
     def limits(level: float) -> Interval:
         low, high = (average(stack(side)) for side in zip(*(seed.limits(level) for seed in seeds), strict=True))
-        return seeds_interval((low, high), mean, average((values - mean) ** 2), count, level, independent)
+        return seeds_interval((low, high), mean, average((values - mean) ** 2), count * 1.0, level, independent)
 
     return Difference(names, mean, limits)
 

@@ -48,7 +48,7 @@ def play(constraints: Constraints, rounds: int, epsilon: float, eta: float | Non
         rate = eta if eta is not None else np.sqrt(2 * np.log(summed.size) / seen) if seen else 0.0
         answer, regrets = constraints.answer(rate * summed)
         summed += regrets
-        seen += np.abs(regrets).max() ** 2
+        seen += float(np.abs(regrets).max()) ** 2
         answers.append(answer)
         worst.append(summed.max() / played)
         if worst[-1] <= epsilon:

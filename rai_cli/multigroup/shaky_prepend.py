@@ -44,7 +44,7 @@ class ShakyPrepend(GroupPrepend):
             largest = max(abs(on_threshold), np.abs(on_pairs).max()) / standing.sizes[0]
             self.largest_noise_ = max(self.largest_noise_, float(largest))
             passing = rng.permutation(np.argwhere(occupied & (savings + on_pairs > least + on_threshold)))
-            if (pair := bar.first_beyond_noise(list(map(tuple, passing.tolist())), savings)) is None:
+            if (pair := bar.first_beyond_noise([(g, h) for g, h in passing.tolist()], savings)) is None:
                 return
             yield pair
 

@@ -72,7 +72,7 @@ def _omega(z: Floats) -> Floats:
     if len(z) < 500:
         return wrightomega(z)
     z = np.maximum(z, -300)
-    softplus = np.maximum(z, 0) + np.log1p(np.exp(-np.minimum(np.abs(z), 300)))
+    softplus = np.maximum(z, 0) + np.log1p(np.exp(np.maximum(-np.abs(z), -300)))
     omega = softplus * (1 - np.log1p(softplus) / (2 + softplus))  # within 2%
     z += 1
     for _ in range(3):  # Newton's method

@@ -62,7 +62,7 @@ class GroupChiSquare(GroupRisk):
     def _mixture(self, means: Floats, eta: float, population: Population) -> Response:
         sizes = _sizes(population)
         if population.disjoint:
-            return ChiSquare(min(self.alpha / population.group_mass.sum(), 1)).reweigh(means, eta, sizes)
+            return ChiSquare(min(self.alpha / float(population.group_mass.sum()), 1)).reweigh(means, eta, sizes)
         free = super()._mixture(means, eta, population)
         if self.alpha * (free.weights @ population.overlap @ free.weights) <= 1:
             return free

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 
 from rai_cli.hypotheses import Logistic, multinomial
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:'C' was deprecated")  # by scikit-learn 1.10, the reference
 
 
 def problem(n):

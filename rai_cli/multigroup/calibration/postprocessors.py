@@ -126,7 +126,7 @@ class PostProcessor(Learner):
 
     def _threshold(self, weights: Floats) -> Threshold:
         if not isinstance(self.tolerance, str):
-            constant = self.tolerance * weights.sum()
+            constant = float(self.tolerance * weights.sum())
             return lambda size, variance: constant
         one_row = weights @ weights / weights.sum()
 

@@ -95,7 +95,7 @@ class RealizableERM(ListingLearner):
             for g, own in enumerate(queries.inside)
         ]
         changes = [(each != own).sum(axis=1) for each, own in zip(options, fitted, strict=True)]
-        choice = agreeing_choice(options, queries.inside, changes)
+        choice = agreeing_choice(options, queries.inside, [each * 1.0 for each in changes])
         if choice is None:
             raise not_realizable("no hypotheses that fit their groups' training rows agree on the rows to predict")
         return [each[h] for each, h in zip(options, choice, strict=True)]

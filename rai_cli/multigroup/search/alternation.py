@@ -113,7 +113,7 @@ class Search:
         group = None if savings is None else self._best_group(savings)
         if group is None or (savings := self._savings(current, inside := group.mask(self.table))) is None:
             return -np.inf, None, None
-        return savings[inside].sum(), group, savings
+        return float(savings[inside].sum()), group, savings
 
     def _starts(self, current: Floats) -> Iterator[Bools]:
         """Everyone, where the loss is high, where it is high on either side of the label's mean, and chance."""

@@ -26,7 +26,7 @@ class _Ordered:
         marks = np.unique(finite)
         if len(marks) > _CUTS:
             marks = np.unique(np.quantile(finite, np.linspace(0, 1, _CUTS + 1), method="lower"))
-        self.name, self.cuts = name, [roundest(low, high) for low, high in pairwise(marks)]
+        self.name, self.cuts = name, [roundest(low, high) for low, high in pairwise(marks.tolist())]
         self.codes = np.where(np.isnan(values), 0, 1 + np.searchsorted(self.cuts, values))
         self.size = len(self.cuts) + 2
 
@@ -34,7 +34,7 @@ class _Ordered:
         if self.cuts:
             below = sums[1:-1].cumsum()
             for comparison, side in ("<=", below), (">", sums[1:].sum() - below):
-                yield side.max(), Condition(self.name, comparison, self.cuts[side.argmax()])
+                yield float(side.max()), Condition(self.name, comparison, self.cuts[side.argmax()])
 
 
 class _Categorical:
@@ -48,12 +48,12 @@ class _Categorical:
     def options(self, sums: Floats) -> Iterator[Option]:
         if not len(own := sums[1:-1]):
             return
-        yield own.max(), Condition(self.name, "==", self.levels[own.argmax()])
+        yield float(own.max()), Condition(self.name, "==", self.levels[own.argmax()])
         if len(own) > 2:
-            yield sums[1:].sum() - own.min(), Condition(self.name, "!=", self.levels[own.argmin()])
+            yield float(sums[1:].sum() - own.min()), Condition(self.name, "!=", self.levels[own.argmin()])
         if 1 < (own > 0).sum() < len(own) - 1 and len(own) <= _SUBSETS_UP_TO:
             chosen = sorted((self.levels[level] for level in np.flatnonzero(own > 0)), key=str)
-            yield own[own > 0].sum(), Condition(self.name, "in", tuple(chosen))
+            yield float(own[own > 0].sum()), Condition(self.name, "in", tuple(chosen))
 
 
 class Conjunctions:

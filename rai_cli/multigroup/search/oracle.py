@@ -24,7 +24,7 @@ def is_numeric(column: pd.Series) -> bool:
 
 def centred(values: Floats) -> Floats:
     """Where most values are negative, every rough outline of the best group has a negative sum too. This lifts them."""
-    return values - min(values.mean(), 0)
+    return values - min(float(values.mean()), 0)
 
 
 def is_clearly_better(values: Floats, longer: Bools, shorter: Bools) -> bool:

@@ -45,7 +45,7 @@ def fitted_slope(x: Floats, by_seed: Floats) -> tuple[float, float, float]:
     with np.errstate(divide="ignore", invalid="ignore"):
         slope = np.log(by_seed.mean(axis=0)) @ centred / (centred @ centred)
         without = np.log((by_seed.sum(axis=0) - by_seed) / (seeds - 1)) @ centred / (centred @ centred)
-        low, high = mean_interval(slope, (seeds - 1) ** 2 * without.var(), np.array(seeds))
+        low, high = mean_interval(slope, (seeds - 1) ** 2 * without.var(), np.array(seeds, dtype=float))
     return float(slope), float(low), float(high)
 
 
