@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rai_cli.cli.command import Arguments, command, importing
+from rai_cli.cli.command import Arguments, command
 from rai_cli.cli.reading import add_names, add_reading, read_options
 from rai_cli.errors import InputError
+from rai_cli.startup import importing
 from rai_cli.stored.versions import product_version
 
 if TYPE_CHECKING:

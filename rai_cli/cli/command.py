@@ -1,9 +1,7 @@
 """How every command ends: a short message and an exit code, and a traceback only for a fault of ours."""
 
-import gc
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import wraps
 
 from rai_cli.errors import InputError
@@ -34,14 +32,3 @@ def command(body: Callable[[Arguments], int]) -> Callable[..., int]:
         return BAD_INPUT
 
     return main
-
-
-@contextmanager
-def importing() -> Iterator[None]:
-    """Imports make a million lasting objects, which the garbage collector would walk again and again."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rai_cli.cli.command import Arguments, command, importing
+from rai_cli.cli.command import Arguments, command
 from rai_cli.cli.reading import add_names, add_reading, read_options
 from rai_cli.errors import InputError
+from rai_cli.startup import importing
 from rai_cli.storage import atomic, write_cells
 from rai_cli.stored.versions import product_version
 

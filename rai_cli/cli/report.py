@@ -4,8 +4,9 @@ import argparse
 from datetime import datetime
 from pathlib import Path
 
-from rai_cli.cli.command import Arguments, command, importing
+from rai_cli.cli.command import Arguments, command
 from rai_cli.errors import InputError
+from rai_cli.startup import importing
 
 _SIGNATURE = b'<meta name="generator" content="rai">'
 _AUDIT = "audit.json"

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from rai_cli.cli.command import Arguments, command, importing
+from rai_cli.cli.command import Arguments, command
 from rai_cli.config.library import CONFIG_GROUPS, Library
+from rai_cli.startup import importing
 from rai_cli.stored.versions import product_version
 
 _HELP = """\

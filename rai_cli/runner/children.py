@@ -1,6 +1,5 @@
 """Forked child processes that never outlive the command. Nothing heavy is imported, so they can start early."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -14,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from rai_cli.startup import importing
 from rai_cli.stored.models import save_model
 
 CAN_FORK = sys.platform == "linux"  # elsewhere forking is unsafe or absent
@@ -53,13 +53,11 @@ def model_saver(wanted: bool) -> Iterator[Callable[[Any, Path], None]]:
         return
 
     def prepare() -> None:
-        gc.disable()
-        import_module("rai_cli.multigroup")
-        # skops imports all of scikit-learn to list what it may load, and this process only saves.
-        import_module("sklearn.utils").all_estimators = list  # type: ignore[attr-defined]
-        import_module("skops.io")
-        gc.freeze()
-        gc.enable()
+        with importing():
+            import_module("rai_cli.multigroup")
+            # skops imports all of scikit-learn to list what it may load, and this process only saves.
+            import_module("sklearn.utils").all_estimators = list  # type: ignore[attr-defined]
+            import_module("skops.io")
 
     def save(model: Any, path: Path) -> None:
         try:
