@@ -14,6 +14,8 @@ from rai_cli.hypotheses.factored import Factored
 from rai_cli.hypotheses.newton import Problem, chances, solve
 from rai_cli.hypotheses.tallied import TalliedClassifier
 
+_WORTH_ROUNDING = 2_000  # rows
+
 
 class Logistic(TalliedClassifier):
     """L2-penalised logistic regression, binary or multinomial: scikit-learn's objective, solved faster.
@@ -54,8 +56,8 @@ class Logistic(TalliedClassifier):
         if multinomial.suits(X, len(self.classes_)):
             solver, tol = multinomial.solve, 1e-4 * min(initial.size / max(by_class.sum(), len(tallies)), 1)
             X = multinomial.in_single_precision(X) if self.tol is None else X
-        problem, tol = Problem(X, tallies, 1 / self.C), tol if self.tol is None else self.tol
-        solution, self.n_iter_ = solver(problem, initial, tol, self.max_iter)
+        problem = Problem(X, tallies, 1 / self.C, rounds_chances=self.tol is None and len(tallies) > _WORTH_ROUNDING)
+        solution, self.n_iter_ = solver(problem, initial, self.tol or tol, self.max_iter)
         if self.n_iter_ == self.max_iter:
             warnings.warn(f"Logistic stopped at max_iter={self.max_iter}.", ConvergenceWarning, stacklevel=2)
         self.coef_, self.intercept_ = solution[:-1].T.copy(), solution[-1].copy()

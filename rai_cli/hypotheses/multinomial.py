@@ -3,18 +3,20 @@
 It is L-BFGS. The preconditioner gives each class its own centre and curvature, and all of them one shape.
 """
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import qr
 
 from rai_cli.arrays import Floats, Matrix
-from rai_cli.hypotheses.newton import Problem, search_direction
+from rai_cli.hypotheses.lbfgs import Memory, Pair, Preconditioner
+from rai_cli.hypotheses.newton import Problem
 
 _BLOCK = 2048  # rows at a time, so that their scores stay in the cache
 _MEMORY = 30
 _THINNING = 5  # a cold fit takes its first steps on one row in so many
 _THINNED_STEPS = 6
+_WORTH_NARROWING = 0.7  # rows for each feature
 
 
 def suits(X: Matrix, n_classes: int) -> bool:
@@ -34,6 +36,11 @@ def in_single_precision(X: Floats) -> Floats:
 def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[Floats, int]:
     """Coefficients whose mean loss is within about `tol` of the optimum, and the number of iterations."""
     X, tallies = problem.X, problem.tallies
+    if len(X) < _WORTH_NARROWING * X.shape[1] and not np.any(problem.centre):
+        # The penalty keeps the slopes in the span of the rows, so the problem is only as wide as they are many.
+        span = qr(X.T, mode="economic", check_finite=False)[0]
+        solution, iterations = solve(replace(problem, X=X @ span, centre=0.0), _turned(span.T, start), tol, max_iter)
+        return _turned(span, solution), iterations
     shape = _Shape(problem)
     if not start[:-1].any() and len(X) > 20 * _THINNING * tallies.shape[1]:
         rows = np.random.default_rng(0).choice(len(X), len(X) // _THINNING, replace=False)
@@ -41,6 +48,10 @@ def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[F
             thinned = Problem(X[rows], tallies[rows], problem.ridge, problem.centre)
             start, _ = _descend(_Objective(thinned), shape, start, 100 * tol, _THINNED_STEPS)
     return _descend(_Objective(problem), shape, start, tol, max_iter)
+
+
+def _turned(rotation: Floats, coefficients: Floats) -> Floats:
+    return np.vstack([rotation @ coefficients[:-1], coefficients[-1]])
 
 
 class _Objective:
@@ -90,18 +101,28 @@ class _Shape:
         within = (X[some] - means[targets[some].argmax(axis=1)]) * np.sqrt(totals / totals.sum())
         spreads, self.axes = np.linalg.eigh(within.T @ within)
         self.means = self.axes.T @ means.T
-        self.spreads = np.maximum(spreads, 1e-6 * spreads[-1])
+        # With few rows for each feature the clouds' own spread is too thin a guide, and that of their means joins it.
+        between = self.means.var(axis=1) * min(1, X.shape[1] / len(X))
+        self.spreads = np.maximum(spreads, 1e-6 * spreads[-1]) + between
 
-    def preconditioner(self, curvature: Floats, ridge: float) -> Callable[..., Floats]:
-        curvature = curvature + 1e-6 * curvature.mean() + 1e-12
+    def preconditioner(self, curvature: Floats, ridge: float, last: Pair | None) -> Preconditioner:
+        """Scaled to the curvature along the last step. Before that, down: it leaves out that between classes."""
+        curvature = (curvature + 1e-6 * curvature.mean() + 1e-12).astype(self.axes.dtype)
         by_class = curvature.sum(axis=1)
         centres = self.means @ curvature.T / by_class
         diagonal = self.spreads[:, None] * by_class + ridge
 
-        def precondition(gradient: Floats, scale: float = 1.0) -> Floats:
-            slopes = (self.axes.T @ gradient[:-1].astype(self.axes.dtype) - centres * gradient[-1]) / diagonal
-            intercepts = gradient[-1] / by_class - (centres * slopes).sum(axis=0)
-            return scale * np.vstack([self.axes @ slopes.astype(self.axes.dtype), intercepts])
+        def centred(gradient: Floats) -> Floats:
+            return self.axes.T @ gradient[:-1] - centres * gradient[-1]
+
+        scale = 0.25
+        if last is not None:
+            change = last.change.reshape(-1, len(by_class))
+            scale = last.curvature / float((centred(change) ** 2 / diagonal).sum() + (change[-1] ** 2 / by_class).sum())
+
+        def precondition(gradient: Floats) -> Floats:
+            slopes = centred(gradient) / diagonal
+            return scale * np.vstack([self.axes @ slopes, gradient[-1] / by_class - (centres * slopes).sum(axis=0)])
 
         return precondition
 
@@ -112,16 +133,12 @@ def _descend(
     problem = objective.problem
     good_enough = 2 * tol * float(problem.totals.sum())
     value, gradient, curvature = objective.at(coefficients)
-    history: list[tuple[Floats, Floats]] = []
+    memory = Memory(_MEMORY, problem.X.dtype)
     for iteration in range(max_iter):
-        precondition = shape.preconditioner(curvature, problem.ridge)
-        scale = 0.25  # the preconditioner leaves out the curvature between classes
-        if history:
-            step, change = history[-1]
-            scale = float(np.vdot(step, change) / np.vdot(change, precondition(change)))
-        direction = search_direction(gradient, history, partial(precondition, scale=scale))
+        last = memory.pairs[-1] if memory.pairs else None
+        direction = memory.direction(gradient, shape.preconditioner(curvature, problem.ridge, last))
         decrement = -float(np.vdot(gradient, direction))
-        if decrement * (1 if history else 100) <= good_enough:  # without a history the estimate is rough
+        if decrement * (1 if last else 100) <= good_enough:  # without a memory the estimate is rough
             return coefficients + direction, iteration + 1
         length, rounding = 1.0, 30 * np.finfo(problem.X.dtype).eps * value
         for _ in range(40):
@@ -129,7 +146,6 @@ def _descend(
             if reached <= value - 1e-4 * length * decrement + rounding:
                 break
             length *= np.clip(length * decrement / (2 * (reached - value + length * decrement)), 0.1, 0.6)
-        if np.vdot(direction, updated - gradient) > 0:
-            history = [*history[1 - _MEMORY :], (length * direction, updated - gradient)]
+        memory.remember(length * direction, updated - gradient)
         coefficients, value, gradient = coefficients + length * direction, reached, updated
     return coefficients, max_iter

@@ -3,7 +3,6 @@
 Gradients use every row, so the sample sets the pace and not the answer.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,14 +12,13 @@ from scipy.linalg import cho_factor, cho_solve
 
 from rai_cli.arrays import Floats, Ints, Matrix
 from rai_cli.hypotheses.factored import plain, squared
+from rai_cli.hypotheses.lbfgs import Memory, Preconditioner
 
-_ROWS_PER_FEATURE = 40  # in the Hessian's sample
+_ROWS_PER_FEATURE = 20  # in the Hessian's sample
 _ROWS_TO_START = 100  # for each feature, in the rough first fit
 _MAX_HESSIAN_WIDTH = 2_000  # wider problems use its diagonal
 _MEMORY = 20
 _GOOD_PROGRESS = 0.3  # an iteration should leave at most this share of the gap to the optimum
-
-Preconditioner = Callable[[Floats], Floats]
 
 
 @dataclass
@@ -34,6 +32,7 @@ class Problem:
     tallies: Floats  # rows by classes
     ridge: float
     centre: Floats | float = 0.0
+    rounds_chances: bool = False  # to single precision, in which exp is three times as quick
 
     def __post_init__(self) -> None:
         self.binary = self.tallies.shape[1] == 2
@@ -48,9 +47,11 @@ class Problem:
         scores += coefficients[-1]
         return scores
 
+    def chances(self, scores: Floats) -> Floats:
+        return chances(scores.astype(np.float32, copy=False) if self.rounds_chances else scores)
+
     def residuals(self, scores: Floats) -> Floats:
-        residuals = chances(scores)
-        residuals *= self.totals
+        residuals = self.chances(scores) * self.totals
         residuals -= self.targets
         return residuals
 
@@ -109,17 +110,17 @@ def _descend(problem: Problem, start: Floats, tol: float, max_iter: int) -> tupl
     scores = problem.scores(coefficients)
     gradient = problem.gradient(coefficients, problem.residuals(scores))
     precondition, patience = _preconditioner(problem, scores)
-    history: list[tuple[Floats, Floats]] = []
+    memory = Memory(_MEMORY)
     good_enough = 2 * tol * float(problem.totals.sum())
     previous, slow = np.inf, 0
     for iteration in range(max_iter):
-        direction = search_direction(gradient, history, precondition)
+        direction = memory.direction(gradient, precondition)
         decrement = -float(np.vdot(gradient, direction))  # twice the estimated gap to the optimum
         slow += decrement > _GOOD_PROGRESS * previous
         if slow >= patience and decrement > good_enough:
             precondition, _ = _preconditioner(problem, scores)
-            history, slow = [], 0
-            direction = search_direction(gradient, history, precondition)
+            memory, slow = Memory(_MEMORY), 0
+            direction = memory.direction(gradient, precondition)
             decrement = -float(np.vdot(gradient, direction))
         if decrement <= good_enough:
             return coefficients + direction, iteration + 1
@@ -129,25 +130,9 @@ def _descend(problem: Problem, start: Floats, tol: float, max_iter: int) -> tupl
         step, scores, residuals = _line_search(problem, coefficients, scores, direction, decrement, slack)
         coefficients += step
         updated = problem.gradient(coefficients, residuals)
-        if np.vdot(step, updated - gradient) > 0:
-            history = [*history[1 - _MEMORY :], (step, updated - gradient)]
+        memory.remember(step, updated - gradient)
         gradient = updated
     return coefficients, max_iter
-
-
-def search_direction(gradient: Floats, history: list[tuple[Floats, Floats]], precondition: Preconditioner) -> Floats:
-    """The two loops of L-BFGS."""
-    direction = -gradient
-    shares = []
-    for step, change in reversed(history):
-        shares.append(np.vdot(step, direction) / np.vdot(step, change))
-        direction = direction - shares[-1] * change
-    direction = precondition(direction)
-    if direction.shape[1] > 1:  # a shift common to all classes changes no probability
-        direction -= direction.mean(axis=1, keepdims=True)
-    for (step, change), share in zip(history, reversed(shares), strict=True):
-        direction += step * (share - np.vdot(change, direction) / np.vdot(step, change))
-    return direction
 
 
 def _line_search(
@@ -175,7 +160,7 @@ def _line_search(
 
 def _preconditioner(problem: Problem, scores: Floats) -> tuple[Preconditioner, int]:
     """The inverse of each score's own block of the Hessian, and how many slow iterations pay for another."""
-    chance = chances(scores)
+    chance = problem.chances(scores)
     curvature = problem.totals * np.maximum(chance * (1 - chance), 1e-10)
     width = problem.X.shape[1] + 1
     if width > _MAX_HESSIAN_WIDTH or width**2 * scores.shape[1] > 1e8:

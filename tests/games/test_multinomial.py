@@ -38,3 +38,12 @@ def test_columns_that_are_constant_or_on_other_scales():
     for kind in (float, np.float32):
         ours = Logistic(C=0.1).fit(X.astype(kind), y, weights)
         assert objective(ours, X, y, weights) == pytest.approx(objective(best, X, y, weights), abs=3e-3)
+
+
+def test_fewer_rows_than_features_from_a_start_outside_their_span():
+    X, y, weights = problem(1500)
+    neighbour = Logistic(C=0.1).fit(X, y)
+    X, y, weights = X[:50], y[:50], weights[:50]
+    best = LogisticRegression(C=0.1, solver="newton-cg", tol=1e-10).fit(X, y, weights)
+    ours = Logistic(C=0.1, tol=1e-12).fit_tallies(X, np.eye(12)[y] * weights[:, None], neighbour)
+    np.testing.assert_allclose(ours.coef_, best.coef_, atol=1e-5)
