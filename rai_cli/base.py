@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_regressor
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -138,6 +137,8 @@ class Learner(BaseEstimator):
 
     def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> float:
         """Accuracy, or R² for regression."""
+        from sklearn.metrics import accuracy_score, r2_score
+
         metric = accuracy_score if self._classifies() else r2_score
         return metric(y, self.predict(X, groups), sample_weight=sample_weight)
 

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 
 @contextmanager
@@ -14,3 +15,8 @@ def importing() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def import_for_skops() -> None:
+    """Call it first. skops looks for each SciPy function in every module imported before this one: 0.2 s if last."""
+    import_module("scipy.special")

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from rai_cli import Groups
 from rai_cli.config.plan import make_plan
 from rai_cli.datasets import adult
-from rai_cli.runner.building import build_learner
+from rai_cli.runner.learners import build_learner
 
 PLAIN = Path(__file__).with_name("plain.py")
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

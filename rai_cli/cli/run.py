@@ -59,16 +59,15 @@ def main(arguments: Arguments) -> int:
     overrides = [each for each in options.overrides if (each, options.cfg) != ("job", True)]  # Hydra's `--cfg job`
     with importing():
         from rai_cli.config.plan import make_plan
-        from rai_cli.runner.children import model_saver
 
         plan = make_plan(overrides, options.multirun, options.config_dir)
     if options.cfg:
         print(yaml.safe_dump_all([run.config for run in plan.runs], sort_keys=False, allow_unicode=True), end="")
         return 0
-    with model_saver(any(run.config["save_model"] for run in plan.runs)) as save:
-        with importing():
-            from rai_cli.report.terminal import show
-            from rai_cli.runner.sweep import execute
-        results = execute(plan, save)
+    with importing():
+        from rai_cli.runner.head_start import execute_with_head_start
+    results = execute_with_head_start(plan)
+    from rai_cli.report.terminal import show
+
     show(results)
     return 1 if results.jobs("failed") else 0

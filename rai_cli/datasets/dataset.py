@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import ceil
 from numbers import Real
 
 import joblib
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import train_test_split
 
 from rai_cli.arrays import Floats, Ints
 from rai_cli.datasets.columns import Column, Inputs
@@ -57,9 +57,9 @@ class Dataset:
 
     def split(self, seed: int) -> tuple[Ints, Ints]:
         """Training and test rows: scikit-learn's split over the rows in file order, unless a test set is fixed."""
-        rows = np.arange(len(self.table))
         if self.test_rows is not None:
-            return np.delete(rows, self.test_rows), self.test_rows
-        seed = seed if self.split_seed is None else self.split_seed
-        train, test = train_test_split(rows, test_size=self.test_size, random_state=seed)
+            return np.delete(np.arange(len(self.table)), self.test_rows), self.test_rows
+        # What `train_test_split` does, written out so that reading data need not wait for scikit-learn's import.
+        rows = np.random.RandomState(seed if self.split_seed is None else self.split_seed).permutation(len(self.table))
+        test, train = np.split(rows, [ceil(self.test_size * len(rows))])
         return train, test

@@ -5,7 +5,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.linear_model import Ridge
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -30,6 +29,8 @@ class Linear(RegressorMixin, BaseEstimator):
         self.loss = loss
 
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        from sklearn.linear_model import Ridge  # late, since every run imports this module
+
         if self.loss not in ("auto", "squared", "absolute"):
             raise InputError(f"Linear regression takes the squared or absolute loss, not {self.loss!r}.")
         X, target = validate_data(self, X, y, accept_sparse="csr", dtype=float, y_numeric=True)

@@ -1,15 +1,14 @@
 """From a config section to the object that it describes. `_target_` is the only registry."""
 
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 from hydra.errors import InstantiationException
 from hydra.utils import get_object, instantiate
 
-from rai_cli.base import Learner
+from rai_cli.config.plan import Run
 from rai_cli.errors import InputError, unknown
-from rai_cli.hypotheses import Logistic
-from rai_cli.hypotheses.regressors import suited_to
 
 
 def parameters(section: dict[str, Any]) -> dict[str, inspect.Parameter]:
@@ -37,23 +36,14 @@ def build(section: dict[str, Any]) -> Any:
         raise InputError(" ".join(str(error.__cause__ or error).split())) from None
 
 
-def build_learner(config: dict[str, Any]) -> Learner:
-    """The algorithm over its hypothesis class, checked as far as it can be without data."""
-    estimator, learner = suited_to(build(config["hypothesis"]), config["loss"]), build(config["algo"])
-    if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params", "__sklearn_tags__")):
-        raise InputError(f"The hypothesis {type(estimator).__name__} is not a scikit-learn classifier or regressor.")
-    if not isinstance(learner, Learner):
-        raise InputError(
-            f"The algo {type(learner).__name__} is not a rai_cli.base.Learner. "
-            "To score a plain estimator, give it as the hypothesis, with algo=erm."
-        )
-    # Estimators check their parameters only when fitting, which would be in every job.
-    if isinstance(estimator, Logistic):
-        estimator.check_parameters()
-    elif hasattr(estimator, "_parameter_constraints"):
-        try:
-            estimator._validate_params()
-        except ValueError as error:
-            raise InputError(str(error)) from None
-    shared = {"estimator": estimator, "loss": config["loss"]}
-    return learner.set_params(**{name: value for name, value in shared.items() if name in learner.get_params()})
+def dataset_section(run: Run, seed: int, aside: Sequence[str] = ()) -> dict[str, Any]:
+    """The loader's section, with those of the run's settings that it names. One that takes `seed` draws new rows."""
+    config = run.config
+    offered = {key: config[key] for key in ("data_dir", "download")}
+    offered |= {
+        "seed": seed,
+        "first_seed": run.seeds[0],
+        "group_columns": [*build(config["groups"]).mentions(), *aside],
+    }
+    accepted = parameters(config["dataset"])
+    return {key: value for key, value in offered.items() if key in accepted} | config["dataset"]

@@ -6,15 +6,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager
-from importlib import import_module
-from pathlib import Path
-from typing import Any
-
-from rai_cli.startup import importing
-from rai_cli.stored.models import save_model
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 
 CAN_FORK = sys.platform == "linux"  # elsewhere forking is unsafe or absent
 
@@ -43,30 +36,3 @@ def _start(prepare: Callable[[], object], parent: int) -> None:
     threading.Thread(target=leave_with_parent, daemon=True).start()
     bytes(30 << 20)  # once it has freed a block this large, glibc reuses arrays' memory and spares the page faults
     prepare()
-
-
-@contextmanager
-def model_saver(wanted: bool) -> Iterator[Callable[[Any, Path], None]]:
-    """`save_model`, in a child if a core is idle during our own imports: importing skops takes most of a second."""
-    if not (wanted and CAN_FORK and len(os.sched_getaffinity(0)) > 1 and "sklearn" not in sys.modules):
-        yield save_model
-        return
-
-    def prepare() -> None:
-        with importing():
-            import_module("rai_cli.multigroup")
-            # skops imports all of scikit-learn to list what it may load, and this process only saves.
-            import_module("sklearn.utils").all_estimators = list  # type: ignore[attr-defined]
-            import_module("skops.io")
-
-    def save(model: Any, path: Path) -> None:
-        try:
-            child.submit(save_model, model, path).result()
-        except BrokenExecutor:
-            save_model(model, path)
-
-    child = Children(1, prepare)
-    try:
-        yield save
-    finally:
-        child.kill()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,8 +13,8 @@ from rai_cli.base import Learner
 from rai_cli.config.plan import Plan, Run
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.errors import InputError
-from rai_cli.groups import Groups
-from rai_cli.runner.building import build, build_learner, parameters
+from rai_cli.runner.building import build, dataset_section
+from rai_cli.runner.learners import build_learner
 from rai_cli.runner.problem import Problem
 from rai_cli.sample import Sample
 from rai_cli.stored.versions import product_version
@@ -35,9 +36,9 @@ class Job:
     keeps_model: bool
 
 
-def make_jobs(plan: Plan) -> list[Job]:
+def make_jobs(plan: Plan, load: Callable[[dict[str, Any]], Any] = build) -> list[Job]:
     learners = [build_learner(run.config) for run in plan.runs]  # before a download, not after
-    problems = _Problems()
+    problems = _Problems(load)
     jobs: dict[str, Job] = {}
     for run, learner in zip(plan.runs, learners, strict=True):
         for seed in run.seeds:
@@ -68,26 +69,21 @@ def _key(data: Any) -> str:
 class _Problems:
     """Loads and prepares each thing once, however many runs use it."""
 
+    load: Callable[[dict[str, Any]], Any]
     datasets: dict[str, Dataset] = field(default_factory=dict)
     problems: dict[str, Problem] = field(default_factory=dict)
     last_sample: tuple[Problem, Sample] | None = None
 
     def get(self, run: Run, seed: int, classifies: bool, aside: list[str]) -> Problem:
-        config = run.config
-        recipe: Groups = build(config["groups"])
-        # A loader gets those of these that it names. One that takes `seed` draws new rows for each.
-        offered = {key: config[key] for key in ("data_dir", "download")}
-        offered |= {"seed": seed, "first_seed": run.seeds[0], "group_columns": recipe.mentions() + aside}
-        accepted = parameters(config["dataset"])
-        section = {key: value for key, value in offered.items() if key in accepted} | config["dataset"]
+        groups, section = run.config["groups"], dataset_section(run, seed, aside)
         if _key(section) not in self.datasets:
-            self.datasets[_key(section)] = build(section)
+            self.datasets[_key(section)] = self.load(section)
         dataset = self.datasets[_key(section)]
         if not isinstance(dataset, Dataset):
             raise InputError(f"{section['_target_']} must return a rai_cli.datasets.dataset.Dataset.")
-        key = _key([section, config["groups"], classifies, aside])
+        key = _key([section, groups, classifies, aside])
         if key not in self.problems:
-            self.problems[key] = Problem.of(dataset, recipe, classifies, aside)
+            self.problems[key] = Problem.of(dataset, build(groups), classifies, aside)
         return self.problems[key]
 
     def trial_sample(self, problem: Problem, seed: int) -> Sample:

@@ -12,13 +12,13 @@ import yaml
 
 from rai_cli.config.plan import Plan, make_plan
 from rai_cli.errors import InputError
-from rai_cli.hypotheses.regressors import suited_to
 from rai_cli.progress import progress_bar
 from rai_cli.report.files import write_tables
 from rai_cli.runner.backends import Work, launcher
 from rai_cli.runner.building import build
 from rai_cli.runner.folder import claim
 from rai_cli.runner.jobs import Job, make_jobs
+from rai_cli.runner.learners import build_hypothesis
 from rai_cli.runner.manifest import new_manifest
 from rai_cli.runner.trial import Order, Outcome, Trial
 from rai_cli.storage import to_json, write_text
@@ -32,10 +32,12 @@ def run(*overrides: str, config_dir: str | Path | None = None) -> Results:
     return execute(make_plan(overrides, config_dir=Path(config_dir) if config_dir else None))
 
 
-def execute(plan: Plan, save: Callable[[Any, Path], None] = save_model) -> Results:
+def execute(
+    plan: Plan, load: Callable[[dict[str, Any]], Any] = build, save: Callable[[Any, Path], None] = save_model
+) -> Results:
     """A job that fails does not raise: see the results' `jobs("failed")`."""
     start = time.perf_counter()
-    jobs = make_jobs(plan)
+    jobs = make_jobs(plan, load)
     settings = plan.settings
     with (
         launcher(settings["n_jobs"], settings["scheduler"]) as launch,
@@ -68,7 +70,7 @@ def _trials(jobs: list[Job]) -> Work:
     work = []
     for (problem, seed, _, loss), alike in sharing.items():
         orders = [Order(job.id, job.learner, job.keeps_model) for job in alike]
-        work.append((problem, Trial(seed, suited_to(build(alike[0].config["hypothesis"]), loss), loss, orders)))
+        work.append((problem, Trial(seed, build_hypothesis(alike[0].config), loss, orders)))
     return work
 
 

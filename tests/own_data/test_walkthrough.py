@@ -11,7 +11,7 @@ import pytest
 
 from rai_cli import read_table
 from rai_cli.datasets import adult
-from rai_cli.runner import children
+from rai_cli.runner import head_start
 
 ROOT = Path(__file__).parents[2]
 MANUAL = "docs/own-data.md"
@@ -30,8 +30,8 @@ def walk_through(page):
 @pytest.mark.parametrize("page", [MANUAL, "README.md"])
 def test_the_walk_through_on_adult(page, data_dir, monkeypatch):
     monkeypatch.setenv("RAI_DATA_DIR", str(data_dir))
-    fitted, save = [], children.save_model
-    monkeypatch.setattr(children, "save_model", lambda model, path: (fitted.append(model), save(model, path)))
+    fitted, save = [], head_start.save_model
+    monkeypatch.setattr(head_start, "save_model", lambda model, path: (fitted.append(model), save(model, path)))
     setup, from_python = blocks(MANUAL, "python")
     exec(setup, {})
     commands = walk_through(page)

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
-from sklearn.linear_model import Ridge
-from sklearn.tree import DecisionTreeRegressor
 
 from rai_cli.arrays import Floats
 from rai_cli.errors import unknown
@@ -14,15 +12,18 @@ from rai_cli.hypotheses.fitting import Hypothesis, fit_hypothesis, seeded
 from rai_cli.multigroup.calibration.boosting import Threshold
 from rai_cli.sample import Rows, Sample
 
-AUDITORS = {"tree": DecisionTreeRegressor(max_depth=4, min_samples_leaf=20), "linear": Ridge()}
 REGIONS = {"everyone": (-1, 1), "initial scores up to 0.5": (-1, 0.5), "initial scores above 0.5": (0.5, 1)}
 
 
 def get_auditor(auditor: Any) -> Any:
-    if isinstance(auditor, str) and auditor in AUDITORS:
-        return AUDITORS[auditor]
+    from sklearn.linear_model import Ridge  # late, since every run imports this module
+    from sklearn.tree import DecisionTreeRegressor
+
+    named = {"tree": DecisionTreeRegressor(max_depth=4, min_samples_leaf=20), "linear": Ridge()}
+    if isinstance(auditor, str) and auditor in named:
+        return named[auditor]
     if not (hasattr(auditor, "__sklearn_tags__") and is_regressor(auditor)):
-        raise unknown("auditor", auditor, [*AUDITORS, "a scikit-learn regressor"])
+        raise unknown("auditor", auditor, [*named, "a scikit-learn regressor"])
     return auditor
 
 

@@ -1,0 +1,35 @@
+"""A run's hypothesis class and algorithm, checked as far as they can be without data."""
+
+from typing import Any
+
+from rai_cli.base import Learner
+from rai_cli.errors import InputError
+from rai_cli.hypotheses import Logistic
+from rai_cli.hypotheses.regressors import suited_to
+from rai_cli.runner.building import build
+
+
+def build_hypothesis(config: dict[str, Any]) -> Any:
+    estimator = suited_to(build(config["hypothesis"]), config["loss"])
+    if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params", "__sklearn_tags__")):
+        raise InputError(f"The hypothesis {type(estimator).__name__} is not a scikit-learn classifier or regressor.")
+    # Estimators check their parameters only when fitting, which would be in every job.
+    if isinstance(estimator, Logistic):
+        estimator.check_parameters()
+    elif hasattr(estimator, "_parameter_constraints"):
+        try:
+            estimator._validate_params()
+        except ValueError as error:
+            raise InputError(str(error)) from None
+    return estimator
+
+
+def build_learner(config: dict[str, Any]) -> Learner:
+    estimator, learner = build_hypothesis(config), build(config["algo"])
+    if not isinstance(learner, Learner):
+        raise InputError(
+            f"The algo {type(learner).__name__} is not a rai_cli.base.Learner. "
+            "To score a plain estimator, give it as the hypothesis, with algo=erm."
+        )
+    shared = {"estimator": estimator, "loss": config["loss"]}
+    return learner.set_params(**{name: value for name, value in shared.items() if name in learner.get_params()})
