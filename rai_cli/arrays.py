@@ -1,5 +1,6 @@
-"""Names for the kinds of array that pass between the layers."""
+"""Names for the kinds of array that pass between the layers, and small conversions that all of them need."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,18 @@ Ints: TypeAlias = NDArray[np.integer]
 Bools: TypeAlias = NDArray[np.bool_]
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # rows by features: an array, a sparse matrix or, for a Pipeline, whatever it takes
+
+
+def as_list(setting: Any) -> list[Any]:
+    """The values of a setting that may hold none, one or several."""
+    if isinstance(setting, str | Mapping) or hasattr(setting, "fit"):  # a forest iterates over its trees
+        return [setting]
+    return [] if setting is None else list(setting) if isinstance(setting, Iterable) else [setting]
+
+
+def as_names(setting: Any) -> list[str]:
+    """The same for column names, among which 2020 comes as a number."""
+    return list(map(str, as_list(setting)))
 
 
 def renumber(codes: Ints, size: int) -> tuple[Ints, Ints]:

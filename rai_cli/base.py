@@ -1,6 +1,8 @@
 """What every algorithm shares: scikit-learn's interface around one `_fit` and one `predict_rows`."""
 
 from collections.abc import Iterable
+from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -28,10 +30,11 @@ from rai_cli.losses import Loss, get_loss
 from rai_cli.sample import Predictor, Rows, Sample
 
 
+@dataclass(eq=False, repr=False)
 class Learner(BaseEstimator):
     """A meta-estimator that classifies or regresses as its base estimator does.
 
-    A subclass writes `_fit`, `predict_rows` and `proba_rows`. If it adds parameters, it stores these four too.
+    A subclass writes `_fit`, `predict_rows` and `proba_rows`. If it adds parameters, it keeps these four too.
 
     Parameters
     ----------
@@ -44,12 +47,13 @@ class Learner(BaseEstimator):
 
     routes_by_group: ClassVar[bool] = False  # it needs a row's groups to predict
     randomized: ClassVar[bool] = False  # it defines `draws`, and `predict` is its vote
+    _NEVER_CLONED: ClassVar[tuple[str, ...]] = ()  # the parameters that hold the user's fitted models
 
-    def __init__(self, estimator: Any = None, *, groups: Any = None, loss: str = "auto", random_state: Any = 0) -> None:
-        self.estimator = estimator
-        self.groups = groups
-        self.loss = loss
-        self.random_state = random_state
+    estimator: Any = None
+    _: KW_ONLY
+    groups: Any = None
+    loss: str = "auto"
+    random_state: Any = 0
 
     def _fit(self, sample: Sample) -> None:
         raise NotImplementedError
@@ -202,6 +206,15 @@ class Learner(BaseEstimator):
             ensure_all_finite=finite,
         )
         return X if isinstance(X, pd.DataFrame) else checked, Features.of(checked)
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares the user's fitted models, which scikit-learn would reset."""
+        given = {name: getattr(self, name) for name in self._NEVER_CLONED}
+        bare = copy(self)
+        bare.__dict__ |= dict.fromkeys(given)
+        twin = BaseEstimator.__sklearn_clone__(bare)
+        twin.__dict__ |= given
+        return twin
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

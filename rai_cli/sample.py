@@ -71,6 +71,15 @@ class Sample(Rows):
         weights = None if self.weights is None else self.weights[rows]
         return super()._taken(rows) | {"y": self.y[rows], "weights": weights, "memo": {}}
 
+    @property
+    def row_weights(self) -> Floats:
+        """`weights`, or else ones."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def with_weight(self) -> Self:
+        """Without the rows of weight 0, which nothing may bring back."""
+        return self if self.weights is None or self.weights.all() else self.take(np.flatnonzero(self.weights))
+
     def weigh(self, row_values: Array) -> Array:
         return row_values if self.weights is None else row_values * self.weights
 

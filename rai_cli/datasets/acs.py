@@ -1,17 +1,19 @@
 """The folktables tasks (Ding, Hardt, Miller & Schmidt 2021) on the American Community Survey."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import folktables
 import pandas as pd
 
+from rai_cli.arrays import as_list
 from rai_cli.datasets import census
 from rai_cli.datasets.columns import Column, Inputs
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.datasets.delimited import require
-from rai_cli.datasets.folders import existing, sha256
+from rai_cli.datasets.folders import data_folder, existing, sha256
 from rai_cli.errors import InputError, unknown
 
 # Each task, and the columns that its filter reads.
@@ -65,17 +67,13 @@ def load(
         *([label] if label else []),
         *(c.upper() for c in group_columns if c.casefold() not in taken),
     ]
-    states, years = _listed(states), _listed(years)
+    states, years = as_list(states), list(dict.fromkeys(as_list(years)))
     file = existing(path) if path else None
-    releases: list[tuple[Path, int | None]]
     if file and file.is_file():
-        releases = [(file, None)]
+        releases: Sequence[tuple[Path, int | None]] = [(file, None)]
     else:
         states, years = _every(states or ["CA"]), years or [2016]
-        for year in years:
-            census.check_release(year, horizon)
-        where = (file, False, base_url) if file else (data_dir, download, base_url)
-        releases = [(census.person_file(s, year, horizon, *where), year) for year in years for s in states]
+        releases = _person_files(states, years, horizon, file, data_dir, download, base_url)
 
     files = {str(source): sha256(source) for source, _ in releases}
     parts = []
@@ -109,8 +107,28 @@ def load(
     )
 
 
-def _listed(values: Any) -> list[Any]:
-    return [] if values is None else list(dict.fromkeys(values)) if isinstance(values, list | tuple) else [values]
+def _person_files(
+    states: Sequence[str],
+    years: Sequence[int],
+    horizon: str,
+    folder: Path | None,
+    data_dir: str | None,
+    download: bool,
+    base_url: str,
+) -> list[tuple[Path, int]]:
+    """With their years. Nothing is downloaded into a `folder` that the user named."""
+    for year in years:
+        census.check_release(year, horizon)
+    files = []
+    for year, state in product(years, states):
+        file = census.find_person_file(state, year, horizon, folder or data_folder(data_dir))
+        if not file and folder:
+            raise InputError(
+                f"{folder} has no {horizon} Census person file of {state} for {year}. "
+                "Check dataset.states and dataset.years, or name the file itself."
+            )
+        files.append((file or census.fetch_person_file(state, year, horizon, data_dir, download, base_url), year))
+    return files
 
 
 def _every(states: Sequence[str]) -> list[str]:

@@ -18,16 +18,7 @@ _CHECKSUMS = {
 }
 COLUMNS = [
     *("age", "workclass", "fnlwgt", "education", "education_num", "marital_status", "occupation"),
-    *(
-        "relationship",
-        "race",
-        "sex",
-        "capital_gain",
-        "capital_loss",
-        "hours_per_week",
-        "native_country",
-        "income",
-    ),
+    *("relationship", "race", "sex", "capital_gain", "capital_loss", "hours_per_week", "native_country", "income"),
 ]
 _NUMBERS = ["age", "fnlwgt", "education_num", "capital_gain", "capital_loss", "hours_per_week"]
 _NOT_FEATURES = ("fnlwgt", "education", "income")  # a survey weight, education_num in words, and the label

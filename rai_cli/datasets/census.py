@@ -8,7 +8,7 @@ import pandas as pd
 
 from rai_cli.datasets.delimited import numbers, read_columns
 from rai_cli.datasets.download import fetch
-from rai_cli.datasets.folders import cached_table, data_folder
+from rai_cli.datasets.folders import cached_table
 from rai_cli.errors import InputError, unknown
 
 BASE_URL = "https://www2.census.gov/programs-surveys/acs/data/pums"
@@ -41,19 +41,22 @@ def check_release(year: int, horizon: str) -> None:
         raise InputError("The Census Bureau made no standard 1-year release for 2020. Use 2019 or 2021.")
 
 
-def person_file(state: str, year: int, horizon: str, data_dir: str | Path | None, download: bool, url: str) -> Path:
-    """One state's file for one year: from a folktables folder, a file placed by hand, or a download."""
+def find_person_file(state: str, year: int, horizon: str, folder: Path) -> Path | None:
+    """One state's file for one year, as folktables or a download lays it out, or placed by hand."""
     code, state = state_code(state), state.lower()
-    archive = f"csv_p{state}.zip"
-    names = [f"psam_p{code:02}.csv" if year >= 2017 else f"ss{year % 100}p{state}.csv", archive]
-    roots = [data_folder(data_dir), data_folder(data_dir) / "acs"]
+    names = [f"psam_p{code:02}.csv" if year >= 2017 else f"ss{year % 100}p{state}.csv", f"csv_p{state}.zip"]
+    roots = [folder, folder / "acs"]
     for path in (root / str(year) / horizon / name for root in roots for name in names):
         if path.is_file():
             return path
     for path in (root / name for root in roots for name in names):
         if path.is_file() and horizon == "1-Year" and _is_of_year(path, year):
             return path
-    release = f"{year}/{horizon}/{archive}"
+    return None
+
+
+def fetch_person_file(state: str, year: int, horizon: str, data_dir: str | None, download: bool, url: str) -> Path:
+    release = f"{year}/{horizon}/csv_p{state.lower()}.zip"
     return fetch(f"{url.rstrip('/')}/{release}", f"acs/{release}", data_dir, download, checksum=None)
 
 

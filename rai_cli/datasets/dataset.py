@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil
-from numbers import Real
 
 import joblib
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 
 from rai_cli.arrays import Floats, Ints
 from rai_cli.datasets.columns import Column, Inputs
-from rai_cli.errors import InputError
+from rai_cli.errors import InputError, check_number
 from rai_cli.groups.family import Attributes
 
 
@@ -34,8 +33,7 @@ class Dataset:
 
     def __post_init__(self) -> None:
         self.rows_read = self.rows_read or len(self.table)
-        if not isinstance(self.test_size, Real) or not 0 < self.test_size < 1:
-            raise InputError(f"dataset.test_size must lie between 0 and 1, not {self.test_size!r}.")
+        check_number("dataset.test_size", self.test_size, lambda share: 0 < share < 1, "between 0 and 1")
         if self.test_rows is None and len(self.table) * (1 - self.test_size) < 2:
             raise InputError(
                 f"{self.name} has {len(self.table)} usable rows of {self.rows_read} read, too few to split."

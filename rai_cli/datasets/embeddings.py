@@ -11,7 +11,7 @@ from rai_cli.arrays import Array, Floats
 from rai_cli.datasets.columns import Inputs
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.datasets.folders import existing, sha256
-from rai_cli.errors import InputError, check_count
+from rai_cli.errors import InputError, check_count, check_positive
 
 LABEL = "class"
 _LAYOUT = "It should hold x_train, y_train, x_test and y_test, or x and y, as written by numpy.savez."
@@ -81,8 +81,7 @@ def _named(labels: Array, names: Array | None, file: Path) -> pd.Categorical:
 
 
 def rescaled(features: Floats, length: float) -> Floats:
-    if not (isinstance(length, int | float) and 0 < length < np.inf):
-        raise InputError(f"dataset.length must be a positive number or null, not {length!r}.")
+    check_positive("dataset.length", length, " or null")
     lengths = np.sqrt(np.einsum("ij,ij->i", features, features))
     features *= (length / np.where(lengths > 0, lengths, 1))[:, None]
     return features

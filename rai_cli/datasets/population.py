@@ -5,7 +5,7 @@ import pandas as pd
 
 from rai_cli.arrays import Floats
 from rai_cli.datasets.dataset import Dataset
-from rai_cli.errors import InputError, check_count
+from rai_cli.errors import InputError, check_count, check_number
 from rai_cli.groups.family import Attributes
 
 MAX_ROWS = 10_000_000
@@ -63,5 +63,4 @@ def sampled(
 
 
 def check_share(name: str, value: object, most: float) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
-        raise InputError(f"{name} must be a number from 0 to {most:g}, not {value!r}.")
+    check_number(name, value, lambda share: 0 <= share <= most, f"a number from 0 to {most:g}")

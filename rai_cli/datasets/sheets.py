@@ -93,11 +93,6 @@ class Sheet:
         return Sheet(self.path, renamed, self.separator, self.notes)
 
 
-def listed(names: Any) -> list[str]:
-    """Column names from an option that may hold none, one or a list, and numbers such as 2020 among them."""
-    return [] if names is None else [str(names)] if np.ndim(names) == 0 else [str(name) for name in names]
-
-
 def read_sheet(path: str | Path, expected: Collection[str], options: ReadOptions) -> Sheet:
     """The table in a file, without what stands around it. `expected` names help to find its header."""
     path = existing(path)

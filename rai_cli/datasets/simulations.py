@@ -6,14 +6,13 @@ tells them apart, so that `algo.roles=role` follows the paper's protocol.
 
 from collections.abc import Sequence
 from itertools import pairwise, product
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from rai_cli.arrays import Floats
 from rai_cli.datasets.dataset import Dataset
-from rai_cli.errors import InputError, check_count
+from rai_cli.errors import check_count, check_not_negative
 
 _ROLES = ("hypotheses", "training", "validation", "test")
 
@@ -56,8 +55,7 @@ def _interval(low: float, high: float) -> tuple[str, str]:
 def _draws(
     name: str, x: Floats, mean: Floats, noise: float, groups: dict[str, str], seed: int, roles: Sequence[str] = _ROLES
 ) -> Dataset:
-    if not isinstance(noise, Real) or not 0 <= noise < np.inf:
-        raise InputError(f"dataset.noise is a standard deviation, so it must be a number from 0 up, not {noise!r}.")
+    check_not_negative("dataset.noise", noise, " (a standard deviation)")
     y = np.random.default_rng(seed).normal(np.tile(mean, len(roles)), noise)
     table = pd.DataFrame({"x": np.tile(x, len(roles)), "role": pd.Categorical(roles).repeat(len(x)), "y": y})
     test_rows = np.flatnonzero(table.role == "test")

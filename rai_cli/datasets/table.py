@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rai_cli.arrays import as_names
 from rai_cli.datasets.columns import Column, Inputs, Reader
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.datasets.folders import sha256
 from rai_cli.datasets.header import name_key
 from rai_cli.datasets.labels import check_filled, read_weights
 from rai_cli.datasets.screening import GIVES_AWAY, SUSPECT, error_left, is_identifier, usual_group_columns
-from rai_cli.datasets.sheets import ReadOptions, Sheet, listed, read_sheet
+from rai_cli.datasets.sheets import ReadOptions, Sheet, read_sheet
 from rai_cli.errors import InputError
 
 
@@ -42,12 +43,12 @@ def load(
     """
     if not path or not label:
         raise InputError("dataset=table needs a file and its label column: dataset.path=FILE dataset.label=COLUMN.")
-    options = ReadOptions(sheet, encoding, decimal, dates, listed(categories), listed(numbers), "dataset.")
+    options = ReadOptions(sheet, encoding, decimal, dates, as_names(categories), as_names(numbers), "dataset.")
     label, weight = str(label), str(weight) if weight else None
-    named = [label, *listed(weight), *listed(features), *group_columns]
+    named = [label, *as_names(weight), *as_names(features), *group_columns]
     training = read_sheet(path, named, options).spelled_as(named)
-    roles = [training.require(name) for name in [label, *listed(weight)]]
-    kept = [training.require(name) for name in listed(keep)]
+    roles = [training.require(name) for name in [label, *as_names(weight)]]
+    kept = [training.require(name) for name in as_names(keep)]
     candidates = _candidates(training, features, drop, roles)
     others = [name for name in training.cells.column_names if _is_mentioned(name, group_columns)]
 
@@ -83,17 +84,17 @@ def load(
         inputs=Inputs(tuple(column for column in columns if column.name != label)),
     )
     watched = [name for name in dict.fromkeys([*chosen, *others]) if name not in (*kept, label)]
-    _check_giveaways(dataset, watched, first_seed, listed(drop), options)
+    _check_giveaways(dataset, watched, first_seed, as_names(drop), options)
     return dataset
 
 
 def _candidates(sheet: Sheet, features: Any, drop: Any, roles: list[str]) -> list[str]:
     if len(set(roles)) < len(roles):
         raise InputError(f"{roles[0]!r} cannot be both the label and the weight.")
-    dropped = [sheet.require(name) for name in listed(drop)]
+    dropped = [sheet.require(name) for name in as_names(drop)]
     if features is None:
         return [name for name in sheet.cells.column_names if name not in (*roles, *dropped)]
-    names = list(dict.fromkeys(sheet.require(name) for name in listed(features)))
+    names = list(dict.fromkeys(sheet.require(name) for name in as_names(features)))
     if roles[0] in names:
         raise InputError(f"{roles[0]!r} is the label, so it cannot be in dataset.features.")
     return [name for name in names if name not in dropped]

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rai_cli.arrays import Bools, Floats
+from rai_cli.arrays import Bools, Floats, as_names
 from rai_cli.datasets.labels import check_row_weights
 from rai_cli.datasets.screening import GIVES_AWAY, error_left, is_identifier, usual_group_columns
-from rai_cli.datasets.sheets import listed
 from rai_cli.errors import InputError, check_count
 from rai_cli.evaluation.errors import GroupedRows, error_columns
 from rai_cli.evaluation.hidden import Hidden, find_hidden, split_rows
@@ -89,13 +88,13 @@ def audit(
     if weights is not None:
         check_row_weights(weights)
         weights = weights.to_numpy(dtype=float)
-    left_out = {*named, *(find_column(name, table.columns) for name in listed(ignore))}
+    left_out = {*named, *(find_column(name, table.columns) for name in as_names(ignore))}
     notes = outcomes.notes
     if isinstance(search, bool):
         free = sorted((name for name in table if name not in left_out), key=str.casefold)
         columns = _describing(table[free], outcomes, seed, notes) if search or by is None else []
     else:
-        columns = [name for each in listed(search) if (name := find_column(each, table.columns)) not in left_out]
+        columns = [name for each in as_names(search) if (name := find_column(each, table.columns)) not in left_out]
     if not isinstance(by, Groups):
         by = Groups(rules=by, order=order) if isinstance(by, Mapping) else Groups(by, order)
     usual = {} if by.bins or by.rules else dict.fromkeys(usual_group_columns(table[columns]))

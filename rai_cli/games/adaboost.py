@@ -1,6 +1,7 @@
 """The AdaBoost baseline: scikit-learn's, over any hypothesis class."""
 
 from copy import copy
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,13 +9,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import AdaBoostClassifier
 
 from rai_cli.arrays import Array, Floats
-from rai_cli.errors import InputError, check_count
-from rai_cli.games.ensemble import Ensemble, Member, check_number, with_weight
+from rai_cli.errors import InputError, check_count, check_positive
+from rai_cli.games.ensemble import Ensemble, Member
 from rai_cli.hypotheses.fitting import Hypothesis
 from rai_cli.hypotheses.weights import weight_argument
 from rai_cli.sample import Sample
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class AdaBoost(Ensemble):
     """scikit-learn's `AdaBoostClassifier` (SAMME). Its predictor is the vote. It ignores the groups.
 
@@ -22,30 +24,19 @@ class AdaBoost(Ensemble):
     penalised model's penalty by the number of rows.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        rounds: int = 10,
-        learning_rate: float = 1.0,
-        groups: Any = None,
-        loss: str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(estimator, groups=groups, loss=loss, random_state=random_state)
-        self.rounds = rounds
-        self.learning_rate = learning_rate
+    rounds: int = 10
+    learning_rate: float = 1.0
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
         if sample.classes is None:
             raise InputError("adaboost needs a classifier. For regression, use algo=rai_ga or algo=rai_fw.")
         check_count("rounds", self.rounds)
-        check_number("learning_rate", self.learning_rate, positive=True)
+        check_positive("learning_rate", self.learning_rate)
         weight_argument(self._given_estimator())
 
     def _fit(self, sample: Sample) -> None:
-        sample = with_weight(sample)
+        sample = sample.with_weight()
         base = _OnSample(sample, self._base(), [])
         boosting = AdaBoostClassifier(base, n_estimators=self.rounds, learning_rate=self.learning_rate)
         try:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,8 @@ from sklearn.utils import check_random_state
 
 from rai_cli.arrays import Array, Floats, Matrix
 from rai_cli.base import Learner
-from rai_cli.errors import InputError
 from rai_cli.hypotheses.fitting import Hypothesis
-from rai_cli.sample import Rows, Sample
+from rai_cli.sample import Rows
 
 
 @dataclass(eq=False)
@@ -83,15 +81,3 @@ class Ensemble(Learner):
             if hypothesis is not shared:
                 shared, chances = hypothesis, hypothesis.proba_rows(rows).astype(np.float32)
             yield tilted(chances, member.class_weights, probabilities)
-
-
-def with_weight(sample: Sample) -> Sample:
-    """Without its rows of weight 0, which no adversary may bring back."""
-    if sample.weights is None or sample.weights.all():
-        return sample
-    return sample.take(np.flatnonzero(sample.weights))
-
-
-def check_number(name: str, value: Any, positive: bool = False) -> None:
-    if not (isinstance(value, Real) and 0 <= float(value) < np.inf and (value or not positive)):
-        raise InputError(f"{name} must be a number{' above 0' if positive else ', 0 or more'}, not {value!r}.")

@@ -1,17 +1,18 @@
 """A Responsible AI game: the ensemble with the least worst-case loss over a set of row weightings."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
 from rai_cli.arrays import Floats
-from rai_cli.errors import InputError, check_count, unknown
+from rai_cli.errors import InputError, check_count, check_not_negative, check_positive, unknown
 from rai_cli.games.adversary import Adversary
 from rai_cli.games.boosting import GeneralisedAdaBoost
 from rai_cli.games.bounds import Bounds
 from rai_cli.games.corrective import FullyCorrective
-from rai_cli.games.ensemble import Ensemble, check_number, with_weight
+from rai_cli.games.ensemble import Ensemble
 from rai_cli.games.frank_wolfe import FrankWolfe
 from rai_cli.games.oracle import CuttingOracle, Oracle, ShiftingOracle
 from rai_cli.games.play import GamePlay
@@ -38,6 +39,7 @@ _NO_USE = "no new member lowered the risk"
 _SMOOTHING, _SMOOTHING_OF_GROUPS = 0.25, 0.75
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RAIGame(Ensemble):
     """Minimises, over mixtures q of models, the worst weighted loss: max over w in `risk` of <w, l_q>.
 
@@ -69,36 +71,18 @@ class RAIGame(Ensemble):
 
     randomized = True
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        risk: Risk | None = None,
-        solver: str = "fw",
-        rounds: int | str = "auto",
-        eta: float | str = "auto",
-        folds: int | str = "auto",
-        response: str = "auto",
-        keep: str = "best",
-        max_rise: float | None = None,
-        tol: float = 1e-6,
-        groups: Any = None,
-        loss: str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(estimator, groups=groups, loss=loss, random_state=random_state)
-        self.risk = risk
-        self.solver = solver
-        self.rounds = rounds
-        self.eta = eta
-        self.folds = folds
-        self.response = response
-        self.keep = keep
-        self.max_rise = max_rise
-        self.tol = tol
+    risk: Risk | None = None
+    solver: str = "fw"
+    rounds: int | str = "auto"
+    eta: float | str = "auto"
+    folds: int | str = "auto"
+    response: str = "auto"
+    keep: str = "best"
+    max_rise: float | None = None
+    tol: float = 1e-6
 
     def _fit(self, sample: Sample) -> None:
-        sample = with_weight(sample)
+        sample = sample.with_weight()
         adversary = Adversary(self._risk(), sample)
         oracle = self._oracle(sample, adversary)
         weights = adversary.respond(np.zeros(len(sample)), 1.0).weights  # the data's own, if the set holds them
@@ -185,12 +169,12 @@ class RAIGame(Ensemble):
             check_count("rounds", self.rounds)
             if int(self.rounds) > MAX_ROUNDS:
                 raise InputError(f"A game has at most {MAX_ROUNDS:,} rounds, not {self.rounds:,}.")
-        check_number("tol", self.tol)
+        check_not_negative("tol", self.tol)
         if self.max_rise is not None:
-            check_number("max_rise", self.max_rise)
+            check_not_negative("max_rise", self.max_rise)
         if self.eta != "auto":
-            check_number("eta", self.eta, positive=self.solver != "lp")
-        sample = with_weight(sample)
+            (check_not_negative if self.solver == "lp" else check_positive)("eta", self.eta, " or 'auto'")
+        sample = sample.with_weight()
         if self.folds not in ("auto", 0):
             check_count("folds (other than 0 or auto)", self.folds, least=2)
             if int(self.folds) > len(sample):

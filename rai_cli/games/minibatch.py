@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from rai_cli.arrays import Array, Floats, Ints
 from rai_cli.base import Learner
-from rai_cli.errors import check_count
+from rai_cli.errors import check_count, check_not_negative, check_positive
 from rai_cli.games.adversary import known_groups
 from rai_cli.games.descent import Descent, check_model
-from rai_cli.games.ensemble import check_number, with_weight
 from rai_cli.risks import ChiSquare, GroupRisk, Population
 from rai_cli.risks.base import check_alpha, tilt
 from rai_cli.risks.population import shares
@@ -21,10 +20,11 @@ from rai_cli.sample import Rows, Sample
 Batch = tuple[Ints, Callable[[Floats], Floats]]  # its rows, and their weights given their losses
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Minibatch(Learner):
-    steps: int
-    batch_size: int
-    learning_rate: float
+    steps: int = 2_000
+    batch_size: int = 256
+    learning_rate: float = 0.01
 
     def _batches(self, sample: Sample, rng: np.random.Generator) -> Iterator[Batch]:
         raise NotImplementedError
@@ -34,10 +34,10 @@ class _Minibatch(Learner):
         check_model(self._given_estimator(), type(self).__name__)
         check_count("steps", self.steps)
         check_count("batch_size", self.batch_size, least=2)
-        check_number("learning_rate", self.learning_rate, positive=True)
+        check_positive("learning_rate", self.learning_rate)
 
     def _fit(self, sample: Sample) -> None:
-        sample = with_weight(sample)
+        sample = sample.with_weight()
         self.hypothesis_ = deepcopy(sample.fit_overall(self._base()))
         model = self.hypothesis_.model
         if len(model.classes_) < 2:
@@ -62,6 +62,7 @@ class _Minibatch(Learner):
         return np.searchsorted(cumulative, points * cumulative[-1])
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class OnlineGroupDRO(_Minibatch):
     """Online group DRO (Sagawa et al. 2019): minimises the worst known group's log loss.
 
@@ -69,28 +70,12 @@ class OnlineGroupDRO(_Minibatch):
     takes a step on the weighted loss.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        group_step: float = 0.01,
-        steps: int = 2_000,
-        batch_size: int = 256,
-        learning_rate: float = 0.01,
-        groups: Any = None,
-        loss: str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(estimator, groups=groups, loss=loss, random_state=random_state)
-        self.group_step = group_step
-        self.steps = steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
+    group_step: float = 0.01
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
-        check_number("group_step", self.group_step)
-        GroupRisk().check(self._population(with_weight(sample)))
+        check_not_negative("group_step", self.group_step)
+        GroupRisk().check(self._population(sample.with_weight()))
 
     def _population(self, sample: Sample) -> Population:
         cell, holds = known_groups(sample, unions=False)
@@ -116,29 +101,14 @@ class OnlineGroupDRO(_Minibatch):
             yield entries.col[drawn], weigh
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ChiSquareSGD(_Minibatch):
     """χ² DRO by minibatch steps (Zhai et al. 2021): minimises the χ² risk of the log loss. It ignores the groups.
 
     Each step descends s + √(mean((loss − s)₊²)/`alpha`) at the batch's best s.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        alpha: float = 0.95,
-        steps: int = 2_000,
-        batch_size: int = 256,
-        learning_rate: float = 0.01,
-        groups: Any = None,
-        loss: str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(estimator, groups=groups, loss=loss, random_state=random_state)
-        self.alpha = alpha
-        self.steps = steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
+    alpha: float = 0.95
 
     def check(self, sample: Sample) -> None:
         super().check(sample)

@@ -10,6 +10,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
+from rai_cli.arrays import as_names
 from rai_cli.errors import InputError, check_count, unknown
 from rai_cli.groups.rules import ALL, Condition, Group, find_column, parse_rule, spell
 
@@ -85,23 +86,23 @@ class Groups:
     def mentions(self) -> list[str]:
         """Words that may name a column, for a loader that reads only the columns it needs."""
         words = re.findall(r"[^\W\d]\w*", " ".join(map(str, self.rules.values())))
-        return list(dict.fromkeys(map(str, [*_listed(self.by or []), *self.bins, *words, *self.searched()])))
+        return list(dict.fromkeys(map(str, [*as_names(self.by), *self.bins, *words, *self.searched()])))
 
     def searched(self) -> list[str]:
         """The columns that were named for the search."""
-        return list(dict.fromkeys(_listed(self.over or [])))
+        return list(dict.fromkeys(as_names(self.over)))
 
     def known_among(self, groups: Sequence[Group]) -> list[int]:
         """The positions of the groups that the learner may use."""
         if self.known is None:
             return list(range(len(groups)))
         formed = dict.fromkeys(name for group in groups for name in group.attributes)
-        known = {find_column(name, formed, "attribute (groups.known)") for name in _listed(self.known)}
+        known = {find_column(name, formed, "attribute (groups.known)") for name in as_names(self.known)}
         return [position for position, group in enumerate(groups) if known.issuperset(group.attributes)]
 
     def _attributes(self, table: pd.DataFrame, usual: Attributes, label: str | None) -> dict[str, list[Group]]:
         bins = {find_column(name, table.columns, "column to bin"): self.bins[name] for name in self.bins}
-        by = _listed(self.by) if self.by is not None else [] if self.classes else list(usual)
+        by = as_names(self.by) if self.by is not None else [] if self.classes else list(usual)
         choices = dict.fromkeys([*usual, *table.columns])
         names = [find_column(name, choices, "group column") for name in by] + list(bins)
         attributes = {}
@@ -122,10 +123,6 @@ class Groups:
         check_count("groups.order", self.order)
         for size in range(1, (len(names) if self.nested else min(self.order, len(names))) + 1):
             yield from [tuple(names[:size])] if self.nested else combinations(names, size)
-
-
-def _listed(names: Sequence[str]) -> list[str]:
-    return list(names) if isinstance(names, list | tuple | pd.Index) else [str(names)]
 
 
 def _group(name: str, column: pd.Series, *tests: tuple[str, object]) -> Group:

@@ -81,6 +81,14 @@ class Membership:
         """Some of the groups, on the same rows and cells."""
         return type(self)(tuple(self.groups[g] for g in groups), self.cell, self.holds[list(groups)])
 
+    def positions(self, groups: Iterable[Group]) -> list[int]:
+        position = {group: g for g, group in enumerate(self.groups)}
+        return [position[group] for group in groups]
+
+    def only(self, groups: Iterable[Group]) -> Self:
+        """`select`, by the groups themselves. A model may know fewer groups than it is scored on."""
+        return self.select(self.positions(groups))
+
     def sum_by_cell(self, row_values: Array | None) -> Floats:
         """The sum of a value over each cell's rows; of None, their number."""
         return np.bincount(self.cell, row_values, minlength=self.holds.shape[1]).astype(float, copy=False)

@@ -1,17 +1,16 @@
 """Logistic regression that fits repeated rows once and starts from a neighbour's solution."""
 
 import warnings
-from numbers import Real
 from typing import Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from rai_cli.arrays import Array, Floats, Matrix
-from rai_cli.errors import InputError, check_count
+from rai_cli.errors import InputError, check_count, check_positive
 from rai_cli.hypotheses import multinomial
 from rai_cli.hypotheses.factored import Factored
-from rai_cli.hypotheses.newton import Problem, chances, solve
+from rai_cli.hypotheses.newton import Problem, class_chances, solve
 from rai_cli.hypotheses.tallied import TalliedClassifier
 
 _WORTH_ROUNDING = 2_000  # rows
@@ -37,9 +36,9 @@ class Logistic(TalliedClassifier):
         self.max_iter = max_iter
 
     def check_parameters(self) -> None:
-        for name, value in ("C", self.C), ("tol", 1 if self.tol is None else self.tol):
-            if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-                raise InputError(f"{name} must be a positive number, not {value!r}.")
+        check_positive("C", self.C)
+        if self.tol is not None:
+            check_positive("tol", self.tol)
         check_count("max_iter", self.max_iter)
 
     def fit_tallies(self, X: Matrix, tallies: Floats, start: Self | None = None) -> Self:
@@ -88,5 +87,4 @@ class Logistic(TalliedClassifier):
         return self.classes_[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)]
 
     def predict_proba(self, X: Matrix) -> Floats:
-        chance = chances(self._scores(X))
-        return np.hstack([1 - chance, chance]) if len(self.classes_) == 2 else chance
+        return class_chances(self._scores(X))

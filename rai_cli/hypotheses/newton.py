@@ -79,6 +79,12 @@ def chances(scores: Floats) -> Floats:
     return np.divide(odds, odds.sum(axis=1, keepdims=True), out=odds)
 
 
+def class_chances(scores: Floats) -> Floats:
+    """`chances`, with a column for each of two classes too."""
+    chance = chances(scores)
+    return np.hstack([1 - chance, chance]) if scores.shape[1] == 1 else chance
+
+
 def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[Floats, int]:
     """Coefficients whose mean loss is within about `tol` of the optimum, and the number of iterations."""
     X = problem.X

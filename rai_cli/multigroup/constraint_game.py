@@ -8,10 +8,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from rai_cli.arrays import Floats, Ints
-from rai_cli.errors import InputError, check_count
+from rai_cli.errors import InputError, check_count, check_number
 from rai_cli.multigroup.loss_table import LossTable
 from rai_cli.multigroup.mixture import Mixture
-from rai_cli.multigroup.selector import check_numbers
 from rai_cli.sample import Sample
 
 MAX_TABLE = 50_000_000  # groups or hypotheses, times cells
@@ -94,7 +93,7 @@ class ConstraintGame(Mixture):
         self._set_mixture(candidates, answers)
 
     def check(self, sample: Sample) -> None:
-        check_numbers("epsilon", [self.epsilon], lambda epsilon: epsilon >= 0, "a number from 0 up")
+        check_number("epsilon", self.epsilon, lambda epsilon: epsilon >= 0, "a number from 0 up")
         super().check(sample)
         n_groups, n_cells = sample.membership.holds.shape
         if self.rounds is not None:

@@ -86,8 +86,7 @@ class DecisionList(Learner):
         membership, needed = rows.membership, dict.fromkeys([ALL, *(rule.group for rule in self.rules_)])
         if not needed.keys() <= set(membership.groups):  # found by a search, so not listed
             membership = Membership.of(list(needed), rows.table)
-        position = {group: g for g, group in enumerate(membership.groups)}
-        return membership, [position[rule.group] for rule in self.rules_]
+        return membership, membership.positions(rule.group for rule in self.rules_)
 
     def _deciding(self, rows: Rows) -> Ints:
         membership, groups = self._located(rows)

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.special import ndtri
 from sklearn.exceptions import ConvergenceWarning
 
-from rai_cli.arrays import Floats
-from rai_cli.errors import InputError, check_count
+from rai_cli.arrays import Floats, as_list
+from rai_cli.errors import InputError, check_count, check_number
 from rai_cli.groups import ALL
 from rai_cli.multigroup.decision_list import DecisionList, Rule
 from rai_cli.multigroup.evidence import Evidence, Standing
-from rai_cli.multigroup.selector import Candidates, Selector, check_numbers, options
+from rai_cli.multigroup.selector import Candidates, Selector, check_choices
 from rai_cli.sample import Predictor, Sample
 
 Pair = tuple[int, int]  # a group, and a position among its candidates
@@ -129,14 +129,14 @@ class ListLearner(Selector, DecisionList):
 
     @property
     def randomized(self) -> bool:  # type: ignore[override]
-        return self._loss().name == "zero_one" and min(options(self.step)) < 1
+        return self._loss().name == "zero_one" and min(as_list(self.step)) < 1
 
     def check(self, sample: Sample) -> None:
         if not (isinstance(self.epsilon, str) and self.epsilon in ("validated", "theory")):
             expected = "a number from 0 up, a list of them, 'validated' or 'theory'"
-            check_numbers("epsilon", self.epsilon, lambda epsilon: epsilon >= 0, expected)
-        check_numbers("delta", [self.delta], lambda delta: 0 < delta < 1, "between 0 and 1")
-        check_numbers("step", self.step, lambda step: 0 < step <= 1, "above 0 and at most 1, or a list of such")
+            check_choices("epsilon", self.epsilon, lambda epsilon: epsilon >= 0, expected)
+        check_number("delta", self.delta, lambda delta: 0 < delta < 1, "between 0 and 1")
+        check_choices("step", self.step, lambda step: 0 < step <= 1, "above 0 and at most 1, or a list of such")
         if self.max_updates is not None:
             check_count("max_updates", self.max_updates, least=0)
         super().check(sample)

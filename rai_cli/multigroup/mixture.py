@@ -75,7 +75,6 @@ class Mixture(Selector):
         return self.describe() if hasattr(self, "shares_") else repr(self)
 
     def _shares(self, rows: Rows) -> Shares:
-        position = {group: g for g, group in enumerate(rows.membership.groups)}
-        membership = rows.membership.select([position[group] for group in self.groups_])
+        membership = rows.membership.only(self.groups_)
         chances = chances_by_cell(self.log_weights_, self.offered_, membership)
         return ((row[membership.cell], h) for row, h in zip(chances, self.hypotheses_, strict=True) if row.any())

@@ -1,18 +1,16 @@
 """What the learners that choose among candidates share: where those come from, and which rows judge them."""
 
 from collections.abc import Callable, Mapping
-from copy import copy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from itertools import product
-from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_regressor
 
-from rai_cli.arrays import Floats, Ints
+from rai_cli.arrays import Floats, Ints, as_list
 from rai_cli.base import Learner
-from rai_cli.errors import InputError, check_count, unknown
+from rai_cli.errors import InputError, check_count, check_number, unknown
 from rai_cli.hypotheses.linear import Linear
 from rai_cli.multigroup.evidence import Evidence
 from rai_cli.multigroup.fits import cross_fit_groups, fit_groups
@@ -41,7 +39,7 @@ class Candidates:
         return self.hypotheses.index(hypothesis)
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Selector(Learner):
     """A learner that offers each group some hypotheses, and weighs them by their losses there.
 
@@ -61,25 +59,11 @@ class Selector(Learner):
     searches: ClassVar[bool] = False  # it can look for groups that are not listed
     _NEVER_CLONED: ClassVar[tuple[str, ...]] = ("hypotheses",)
 
-    estimator: Any = None
-    _: KW_ONLY
-    groups: Any = None
     hypotheses: Any = None
     pooled: bool = False
     folds: int | None = None
     roles: str | None = None
     tune: str = "total"
-    loss: str = "auto"
-    random_state: Any = 0
-
-    def __sklearn_clone__(self) -> Self:
-        """A clone shares the user's fitted models, which scikit-learn would reset."""
-        given = {name: getattr(self, name) for name in self._NEVER_CLONED}
-        bare = copy(self)
-        bare.__dict__ |= dict.fromkeys(given)
-        twin = Learner.__sklearn_clone__(bare)
-        twin.__dict__ |= given
-        return twin
 
     def columns_set_aside(self) -> list[str]:
         return [each for each in self._given_models() if isinstance(each, str)]
@@ -168,7 +152,7 @@ class Selector(Learner):
 
     def _choose(self, candidates: Candidates, grid: dict[str, Any], judge: Callable[..., Floats]) -> dict[str, Any]:
         """One value for each setting. `judge(training, validation, **setting)` gives each group's summed loss."""
-        settings = [dict(zip(grid, values, strict=True)) for values in product(*map(options, grid.values()))]
+        settings = [dict(zip(grid, values, strict=True)) for values in product(*map(as_list, grid.values()))]
         training, validation = candidates.evidence, candidates.validation
         if len(settings) == 1:
             return settings[0]
@@ -182,12 +166,7 @@ class Selector(Learner):
         return min(settings, key=lambda each: (judge(training, validation, **each)[scored] / sizes[scored]).max())
 
 
-def options(setting: Any) -> list[Any]:
-    """The values to choose from: those of a list, or else the one."""
-    return list(setting) if isinstance(setting, list | tuple | np.ndarray) else [setting]
-
-
-def check_numbers(name: str, setting: Any, allowed: Callable[[float], bool], expected: str) -> None:
-    values = options(setting)
-    if not values or not all(isinstance(v, Real) and not isinstance(v, bool) and allowed(float(v)) for v in values):
-        raise InputError(f"{name} must be {expected}, not {setting!r}.")
+def check_choices(name: str, setting: Any, allowed: Callable[[float], bool], expected: str) -> None:
+    """A number, or a list of numbers to choose from."""
+    for value in as_list(setting) or [setting]:
+        check_number(name, value, allowed, expected)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from rai_cli.arrays import Floats
+from rai_cli.errors import check_not_negative
 from rai_cli.multigroup.evidence import Standing
 from rai_cli.multigroup.group_prepend import GroupPrepend
 from rai_cli.multigroup.list_learner import Bar, Pair
-from rai_cli.multigroup.selector import check_numbers
 from rai_cli.sample import Sample
 
 
@@ -60,7 +60,7 @@ class ShakyPrepend(GroupPrepend):
 
     def check(self, sample: Sample) -> None:
         if self.noise != "safe":
-            check_numbers("noise", [self.noise], lambda noise: 0 <= noise < np.inf, "a number from 0 up, or 'safe'")
+            check_not_negative("noise", self.noise, ", or 'safe'")
         super().check(sample)
 
     def _fit(self, sample: Sample) -> None:

@@ -10,7 +10,7 @@ from rai_cli.arrays import Floats, Ints
 from rai_cli.errors import InputError, check_count
 from rai_cli.multigroup.evidence import Evidence
 from rai_cli.multigroup.mixture import Mixture, chances_by_cell
-from rai_cli.multigroup.selector import check_numbers
+from rai_cli.multigroup.selector import check_choices
 from rai_cli.sample import Sample
 
 MAX_ADVICE = 50_000_000  # losses of awake experts, over all rows
@@ -123,7 +123,7 @@ class SleepingExperts(Mixture):
         return membership.sum_by_group(validation.sample.weigh(expected))
 
     def check(self, sample: Sample) -> None:
-        check_numbers("rate", self.rate, lambda rate: 0 < rate < np.inf, "a positive number, or a list of them")
+        check_choices("rate", self.rate, lambda rate: 0 < rate < np.inf, "a positive number, or a list of them")
         check_count("snapshots", self.snapshots)
         super().check(sample)
         if (count := int(sample.membership.sizes.sum()) * self._width(sample)) > MAX_ADVICE:

@@ -1,7 +1,6 @@
 """What every uncertainty set shares."""
 
 from abc import ABC, abstractmethod
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from rai_cli.arrays import Bools, Floats, Ints
-from rai_cli.errors import InputError
+from rai_cli.errors import InputError, check_not_negative, check_number
 from rai_cli.hypotheses.weights import check_weights
 from rai_cli.risks.population import Population, shares
 
@@ -83,8 +82,7 @@ class Risk(BaseEstimator, ABC):
         if losses.ndim != 1 or not len(losses):
             raise InputError(f"Give one loss for each row, not an array of shape {losses.shape}.")
         check_finite(losses)
-        if not (isinstance(eta, Real) and 0 <= float(eta) < np.inf):
-            raise InputError(f"eta must be a number, 0 or more, not {eta!r}.")
+        check_not_negative("eta", eta)
         mass = shares(check_weights(sample_weight, len(losses)), len(losses))
         kept = slice(None) if mass.min() > 0 else mass > 0
         membership = None if groups is None else _membership(groups, len(losses))[kept]
@@ -139,11 +137,8 @@ def divergence(density: Floats, mass: Floats) -> float:
 
 
 def check_alpha(alpha: float) -> None:
-    if not (isinstance(alpha, Real) and 0 < float(alpha) <= 1):
-        raise InputError(
-            f"alpha must be above 0 and at most 1, not {alpha!r}. "
-            "It is the share of rows in the smallest subgroup to protect: write 0.2 for 20%."
-        )
+    meaning = "It is the share of rows in the smallest subgroup to protect: write 0.2 for 20%."
+    check_number("alpha", alpha, lambda share: 0 < share <= 1, "above 0 and at most 1", meaning)
 
 
 def check_finite(losses: Floats) -> None:

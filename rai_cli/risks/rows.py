@@ -1,14 +1,13 @@
 """The sets whose worst case is a softmax of the losses: plain, cooled or capped."""
 
 from bisect import bisect_left
-from numbers import Real
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
 
 from rai_cli.arrays import Floats
-from rai_cli.errors import InputError
+from rai_cli.errors import check_number
 from rai_cli.risks.base import Polytope, RowRisk, check_alpha, divergence, tilt
 from rai_cli.risks.population import Population
 
@@ -43,8 +42,7 @@ class KL(RowRisk):
         self.rho = rho
 
     def check(self, population: Population) -> None:
-        if not (isinstance(self.rho, Real) and self.rho >= 0):
-            raise InputError(f"rho must be a number, 0 or more, not {self.rho!r}.")
+        check_number("rho", self.rho, lambda rho: rho >= 0, "a number from 0 up")
 
     def density(self, levels: Floats, mass: Floats, eta: float) -> Floats:
         def excess(temperature: float) -> float:

@@ -159,7 +159,7 @@ class Broken(Ridge):
         ({"solver": "fww"}, "Did you mean 'fw'"),
         ({"rounds": 0}, "rounds must be"),
         ({"rounds": 10**6}, "at most 10,000"),
-        ({"eta": 0}, "eta must be a number above 0"),
+        ({"eta": 0}, "eta must be a positive number"),
         ({"folds": 1}, "folds"),
         ({"response": "shift"}, "whole classes"),
     ],

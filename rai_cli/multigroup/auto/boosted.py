@@ -78,7 +78,7 @@ class Boosted:
 
     def _merged(self, sample: Sample) -> tuple[Floats, Array, Floats]:
         X, index = sample.features.compact
-        weights = sample.weigh(np.ones(len(sample)))
+        weights = sample.row_weights
         kept = np.flatnonzero(weights)
         weights = weights[kept] / weights[kept].mean() if len(kept) else weights[kept]
         if self.n_classes is None:
@@ -93,7 +93,7 @@ def _ranking(sample: Sample) -> tuple[Floats, Ints] | None:
     if sample.encoder is None:
         return None
     X, index = sample.features.compact
-    weights = sample.weigh(np.ones(len(sample)))
+    weights = sample.row_weights
     weights = weights / weights.mean()
     counts = np.bincount(index, weights, X.shape[0])
     labels: Array

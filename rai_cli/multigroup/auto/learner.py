@@ -1,6 +1,7 @@
 """`auto`: offer every group the best of several kinds of model, and keep what held-out rows support."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.base import is_regressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import Pipeline
 
-from rai_cli.arrays import Floats
+from rai_cli.arrays import Floats, as_list
 from rai_cli.errors import InputError, check_count, unknown
 from rai_cli.hypotheses import Logistic
 from rai_cli.hypotheses.fitting import seeded
@@ -25,6 +26,7 @@ _SHARES = (0.25, 0.5, 0.75)
 _FALSE_ALARM = 0.05
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Auto(DecisionList):
     """A decision list over the estimator (overall, by group, and shrunk if logistic), other classes, and blends.
 
@@ -45,35 +47,23 @@ class Auto(DecisionList):
     skipped_ : the classes that did not suit the data, with the reason.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        groups: Any = None,
-        also: Sequence[Any] = ("boosted",),
-        folds: int = 3,
-        loss: str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(estimator, groups=groups, loss=loss, random_state=random_state)
-        self.also = also
-        self.folds = folds
+    also: Sequence[Any] = ("boosted",)
+    folds: int = 3
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
         require_listed_groups(self, sample)
         check_count("folds", self.folds, least=2)
-        if (rows := np.count_nonzero(sample.weigh(np.ones(len(sample))))) < self.folds:
+        if (rows := np.count_nonzero(sample.row_weights)) < self.folds:
             raise InputError(f"Cannot make {self.folds} folds of {rows} sample rows. Use algo=erm.")
-        for other in self._others():
+        for other in as_list(self.also):
             if not hasattr(other, "fit") and other not in _NAMED:
                 raise unknown("hypothesis class for auto called", other, _NAMED)
             if hasattr(other, "fit") and is_regressor(other) == self._classifies():
                 raise InputError(f"{type(other).__name__} and the estimator must both classify, or both regress.")
 
     def _fit(self, sample: Sample) -> None:
-        if sample.weights is not None and not sample.weights.all():
-            sample = sample.take(np.flatnonzero(sample.weights))
+        sample = sample.with_weight()
         candidates = self._candidates(CrossFitter(sample, self._base(), self.folds, self.seed_))
         owners = [each.group for each in candidates]
         labels = [sample.y[sample.membership.rows(g)] for g in owners]
@@ -100,7 +90,7 @@ class Auto(DecisionList):
             plain += fitter.shrunk(base)
         self.skipped_: dict[str, str] = {}
         others = []
-        for other in self._others():
+        for other in as_list(self.also):
             if isinstance(other, str) and (reason := self._objection(other, sample)):
                 self.skipped_[other] = reason
             elif other == "boosted":
@@ -112,9 +102,6 @@ class Auto(DecisionList):
                 )
         blends = [fitter.blend(other, plain[-1], share) for other in others for share in _SHARES]
         return [*plain, *others, *blends, *(fitter.own() if grouped else [])]
-
-    def _others(self) -> list[Any]:
-        return list(self.also) if isinstance(self.also, list | tuple) else [] if self.also is None else [self.also]
 
     def _objection(self, name: str, sample: Sample) -> str:
         if isinstance(self.estimator, Pipeline) and sample.encoder is None:

@@ -16,7 +16,7 @@ def improve(
     `losses[c]` are on the rows of the group `owners[c]`, the only one that may use c unless it is ALL.
     """
     membership = sample.membership
-    weights = sample.weigh(np.ones(len(sample)))
+    weights = sample.row_weights
     rows = {g: membership.rows(g) for g in set(owners)}
     current = np.empty(len(sample))
 

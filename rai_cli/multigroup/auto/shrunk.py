@@ -64,8 +64,7 @@ class Shrunk:
 
     def proba_rows(self, rows: Rows) -> Floats:
         membership = rows.membership
-        position = {group: g for g, group in enumerate(membership.groups)}
-        holds = membership.holds[[position[group] for group in self.groups]]
+        holds = membership.only(self.groups).holds
         known = {cell.tobytes(): c for c, cell in enumerate(self.cells)}
         own = np.array([known.get(pattern.tobytes(), -1) for pattern in holds.T])
         uses = np.vstack([_smallest(holds, self.nested) & (own < 0), own == np.arange(len(self.cells))[:, None]])
@@ -75,7 +74,7 @@ class Shrunk:
                 X, index = rows.features.take(served).for_products
                 scores[served] += (X @ self.coefficients[model, :-1] + self.coefficients[model, -1])[index]
         chances = np.zeros((len(rows), self.n_classes))
-        chances[:, self.classes] = _chances(scores / uses.sum(axis=0)[membership.cell, None])
+        chances[:, self.classes] = newton.class_chances(scores / uses.sum(axis=0)[membership.cell, None])
         return chances
 
     def predict_rows(self, rows: Rows) -> Array:
@@ -93,14 +92,9 @@ def _pulled(sample: Sample, classes: Ints, centre: Floats, pull: float, start: F
     tallies = tally(index, sample.y, sample.weights, (X.shape[0], sample.n_classes or 0))[:, classes]
     # The penalty spares intercepts. Rows labelled by the parents hold them too, even if a class is missing here.
     shares = tallies.sum(axis=1, keepdims=True) / tallies.sum()
-    tallies += pull * shares * np.maximum(_chances(X @ centre[:-1] + centre[-1]), 1e-9)
+    tallies += pull * shares * np.maximum(newton.class_chances(X @ centre[:-1] + centre[-1]), 1e-9)
     solve = multinomial.solve if multinomial.suits(X, len(classes)) else newton.solve
     return solve(newton.Problem(X, tallies, pull, centre), centre if start is None else start, _TOLERANCE, 100)[0]
-
-
-def _chances(scores: Floats) -> Floats:
-    chances = newton.chances(scores)
-    return np.hstack([1 - chances, chances]) if scores.shape[1] == 1 else chances
 
 
 def _nested(holds: Bools) -> Ints:

@@ -47,7 +47,7 @@ def audit(
 ) -> list[Correction]:
     """Each round fits the residual on half of the rows, and takes the best fit if the other half confirms it."""
     rng, auditor = np.random.default_rng(seed), seeded(auditor, seed)
-    weights = sample.weigh(np.ones(len(sample)))
+    weights = sample.row_weights
     chance, corrections = initial, list[Correction]()
     for _ in range(rounds):
         residual, fitting = sample.y - chance, rng.permutation(len(sample)) % 2 == 0

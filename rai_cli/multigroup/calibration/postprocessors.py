@@ -1,9 +1,8 @@
 """Multiaccuracy (Kim, Ghorbani & Zou 2019) and multicalibration (Hébert-Johnson, Kim, Reingold & Rothblum 2018)."""
 
 import warnings
-from dataclasses import KW_ONLY, dataclass, replace
-from numbers import Real
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 
 from rai_cli.arrays import Array, Floats
 from rai_cli.base import Learner
-from rai_cli.errors import InputError, check_count
+from rai_cli.errors import InputError, check_count, check_positive
 from rai_cli.multigroup.calibration.auditing import Correction, audit, get_auditor
 from rai_cli.multigroup.calibration.boosting import PREDICTED, Step, Threshold, boost, replay
 from rai_cli.multigroup.calibration.metrics import BINS
@@ -24,7 +23,7 @@ from rai_cli.sample import Predictor, Rows, Sample
 _FALSE_ALARM = 0.05  # the chance of any step, if the scores are right to begin with
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class PostProcessor(Learner):
     """Shifts a model's scores on sets of rows where they are wrong on average, until there is no such set.
 
@@ -48,24 +47,14 @@ class PostProcessor(Learner):
     """
 
     routes_by_group: ClassVar[bool] = True
+    _NEVER_CLONED: ClassVar[tuple[str, ...]] = ("start",)
 
-    estimator: Any = None
-    _: KW_ONLY
-    groups: Any = None
     start: Any = None
     tolerance: float | str = "significant"
     auditor: Any = None
     rounds: int = 20
     folds: int = 3
     max_steps: int = 1_000
-    loss: str = "auto"
-    random_state: Any = 0
-
-    def __sklearn_clone__(self) -> Self:
-        """A clone shares the user's fitted model, which scikit-learn would reset."""
-        twin = Learner.__sklearn_clone__(replace(self, start=None))
-        twin.start = self.start
-        return twin
 
     def columns_set_aside(self) -> list[str]:
         return [self.start] if isinstance(self.start, str) else []
@@ -74,8 +63,8 @@ class PostProcessor(Learner):
         super().check(sample)
         if sample.classes is None or not hasattr(self._given_estimator(), "predict_proba"):
             raise InputError(f"{type(self).__name__} needs a classifier with probabilities, such as logistic.")
-        if self.tolerance != "significant" and not (isinstance(self.tolerance, Real) and float(self.tolerance) > 0):
-            raise InputError(f"tolerance must be a positive number or 'significant', not {self.tolerance!r}.")
+        if self.tolerance != "significant":
+            check_positive("tolerance", self.tolerance, " or 'significant'")
         for name, count in ("bins", self._bins()), ("folds", self.folds), ("max_steps", self.max_steps):
             check_count(name, count)
         require_listed_groups(self, sample)
@@ -90,7 +79,7 @@ class PostProcessor(Learner):
     def _fit(self, sample: Sample) -> None:
         given = self._given()
         self.base_: Predictor = sample.fit_overall(self._base()) if given is None else as_predictor(given, sample)
-        weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        weights = sample.row_weights
         scores, threshold = self._honest_scores(sample), self._threshold(weights)
         self.corrections_: list[Correction] = []
         if self.auditor is not None:
@@ -103,8 +92,7 @@ class PostProcessor(Learner):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
     def proba_rows(self, rows: Rows) -> Floats:
-        position = {group: g for g, group in enumerate(rows.membership.groups)}
-        membership = rows.membership.select([position[group] for group in self.groups_])
+        membership = rows.membership.only(self.groups_)
         return replay(self.steps_, self._corrected(self.base_.proba_rows(rows), rows), membership, self._bins())
 
     def predict_rows(self, rows: Rows) -> Array:

@@ -23,6 +23,7 @@ def not_realizable(reason: str) -> InputError:
     )
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RealizableLearner(Learner):
     """A learner for data on which each group has a perfect hypothesis.
 
@@ -35,17 +36,7 @@ class RealizableLearner(Learner):
 
     routes_by_group: ClassVar[bool] = True
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        groups: Any = None,
-        include_all: bool = False,
-        loss: str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(estimator, groups=groups, loss=loss, random_state=random_state)
-        self.include_all = include_all
+    include_all: bool = False
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
@@ -60,12 +51,6 @@ class RealizableLearner(Learner):
         return Stump() if self.estimator is None else self.estimator
 
 
-def holding(rows: Rows, family: tuple[Group, ...]) -> Bools:
-    """The family's groups by the rows' cells."""
-    position = {group: g for g, group in enumerate(rows.membership.groups)}
-    return rows.membership.holds[[position[group] for group in family]]
-
-
 @dataclass(eq=False)
 class Points:
     """Rows as the hypotheses and the groups see them."""
@@ -78,7 +63,7 @@ class Points:
         X, index = rows.features.compact
         values = listing.points(X)
         check_entries(len(rows), "rows", values.shape[1] + len(family), "features and groups")
-        return cls(values[index], holding(rows, family)[:, rows.membership.cell])
+        return cls(values[index], rows.membership.only(family).holds[:, rows.membership.cell])
 
     def __len__(self) -> int:
         return len(self.values)
@@ -123,7 +108,7 @@ class ListingLearner(RealizableLearner):
 
     def _training_points(self, sample: Sample) -> tuple[Points, Bools]:
         points = Points.of(sample, self._listing(), self._family(sample.membership.groups))
-        kept = points.inside.any(axis=0) & (sample.weigh(np.ones(len(sample))) > 0)
+        kept = points.inside.any(axis=0) & (sample.row_weights > 0)
         return points.take(kept), sample.y[kept] == 1
 
     def _queries(self, rows: Rows) -> Points:

@@ -4,7 +4,7 @@ import numpy as np
 
 from rai_cli.arrays import Array, Floats
 from rai_cli.multigroup.fits import fit_groups, own_losses
-from rai_cli.multigroup.realizable.base import RealizableLearner, holding, not_realizable
+from rai_cli.multigroup.realizable.base import RealizableLearner, not_realizable
 from rai_cli.sample import Rows, Sample
 
 
@@ -26,7 +26,7 @@ class ConsistentMajority(RealizableLearner):
         losses = own_losses(sample, hypotheses, self._loss())
         family = set(self._family(self.groups_))
         voting = [g for g, group in enumerate(self.groups_) if group in family and sample.group_weights[g]]
-        counts = sample.weigh(np.ones(len(sample))) > 0
+        counts = sample.row_weights > 0
         for g in voting:
             rows, wrong = losses[g]
             if mistakes := int(wrong @ counts[rows]):
@@ -39,7 +39,7 @@ class ConsistentMajority(RealizableLearner):
     def proba_rows(self, rows: Rows) -> Floats:
         """Each class's share of the votes."""
         votes = np.zeros((len(rows), len(self.classes_)))
-        for cells, hypothesis in zip(holding(rows, self.voters_), self.hypotheses_, strict=True):
+        for cells, hypothesis in zip(rows.membership.only(self.voters_).holds, self.hypotheses_, strict=True):
             own = np.flatnonzero(cells[rows.membership.cell])
             votes[own, hypothesis.predict_rows(rows.take(own))] += 1
         alone = np.flatnonzero(~votes.any(axis=1))

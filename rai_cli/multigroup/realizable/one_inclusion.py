@@ -46,6 +46,7 @@ class Oriented:
         return float(self.chances[edges[matching]].mean())
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class OneInclusion(ListingLearner):
     """Predicts each row so that, on it and the training rows, leave-one-out mistakes are few on every group.
 
@@ -68,18 +69,8 @@ class OneInclusion(ListingLearner):
 
     randomized: ClassVar[bool] = True
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        groups: Any = None,
-        agnostic: bool = False,
-        include_all: bool = False,
-        loss: str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(estimator, groups=groups, include_all=include_all, loss=loss, random_state=random_state)
-        self.agnostic = agnostic
+    agnostic: bool = False
+    include_all: bool = False
 
     def check(self, sample: Sample) -> None:
         super().check(sample)

@@ -76,7 +76,7 @@ class Search:
         sample, standing = self.sample, self.standing
         if (group := self._propose()) is None:
             return None
-        weights = sample.weigh(np.ones(len(sample)))
+        weights = sample.row_weights
         is_judge = np.ones(len(sample), dtype=bool)
         is_judge[self.rows] = False
         inside = group.mask(sample.table) & (weights > 0)
