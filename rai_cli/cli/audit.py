@@ -5,11 +5,10 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rai_cli.cli.command import Arguments, command
+from rai_cli.cli.command import Arguments, command, new_parser
 from rai_cli.cli.reading import add_names, add_reading, read_options
 from rai_cli.errors import InputError
 from rai_cli.startup import importing
-from rai_cli.stored.versions import product_version
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,15 +21,13 @@ examples:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = new_parser(
         "rai-audit",
-        description="Score a model's saved predictions on every group, and search for hidden groups with high error.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        "Score a model's saved predictions on every group, and search for hidden groups with high error.",
+        _EXAMPLES,
     )
     parser.add_argument("file", type=Path, help="CSV, TSV, Parquet or Excel, of rows that the model was not fitted on")
     parser.add_argument("-o", "--out", type=Path, metavar="DIR", help="default: a new folder under results/")
-    parser.add_argument("--version", action="version", version=product_version())
     model = parser.add_argument_group("the truth and the model's output")
     model.add_argument("--label", required=True, metavar="COLUMN")
     model.add_argument("--prediction", metavar="COLUMN", help="predicted classes or numbers")

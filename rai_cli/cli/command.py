@@ -1,15 +1,25 @@
-"""How every command ends: a short message and an exit code, and a traceback only for a fault of ours."""
+"""How every command starts and ends: a short message and an exit code, and a traceback only for a fault of ours."""
 
+import argparse
 import sys
 from collections.abc import Callable, Sequence
 from functools import wraps
 
 from rai_cli.errors import InputError
+from rai_cli.stored.versions import product_version
 
 BAD_INPUT = 2
 INTERRUPTED = 130
 
 Arguments = Sequence[str] | None
+
+
+def new_parser(name: str, description: str, examples: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        name, description=description, epilog=examples, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--version", action="version", version=product_version())
+    return parser
 
 
 def command(body: Callable[[Arguments], int]) -> Callable[..., int]:

@@ -5,12 +5,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rai_cli.cli.command import Arguments, command
+from rai_cli.cli.command import Arguments, command, new_parser
 from rai_cli.cli.reading import add_names, add_reading, read_options
 from rai_cli.errors import InputError
 from rai_cli.startup import import_for_skops, importing
-from rai_cli.storage import atomic, write_cells
-from rai_cli.stored.versions import product_version
+from rai_cli.storage import atomic
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,18 +23,16 @@ examples:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = new_parser(
         "rai-predict",
-        description="Write a file's columns with a saved model's prediction, its score, and the rule that decided.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        "Write a file's columns with a saved model's prediction, its score, and the rule that decided.",
+        _EXAMPLES,
     )
     parser.add_argument("source", type=Path, metavar="DIR", help="a run's folder, or a model file")
     parser.add_argument("file", type=Path, help="CSV, TSV, Parquet or Excel; .npy or .npz for a matrix of features")
     parser.add_argument("-o", "--out", type=Path, metavar="FILE", help=".csv, .tsv or .parquet (default: print CSV)")
     parser.add_argument("--model", metavar="NAME", help="which of a folder's models, such as prepend")
     add_names(parser, "--trust", "classes from outside rai and scikit-learn that the model may use")
-    parser.add_argument("--version", action="version", version=product_version())
     add_reading(parser)
     return parser
 
@@ -69,6 +66,8 @@ def main(arguments: Arguments) -> int:
 
 
 def _write(table: "pa.Table", out: Path | None) -> None:
+    from rai_cli.csv_files import write_cells
+
     if out is None:
         return write_cells(sys.stdout.buffer, table)
     with atomic(out) as scratch, scratch.open("wb") as file:

@@ -4,7 +4,7 @@ import argparse
 from datetime import datetime
 from pathlib import Path
 
-from rai_cli.cli.command import Arguments, command
+from rai_cli.cli.command import Arguments, command, new_parser
 from rai_cli.errors import InputError
 from rai_cli.startup import importing
 
@@ -19,11 +19,10 @@ examples:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = new_parser(
         "rai-report",
-        description="Write one self-contained page on finished runs, and its tables as Markdown and LaTeX.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        "Write one self-contained page on finished runs, and its tables as Markdown and LaTeX.",
+        _EXAMPLES,
     )
     parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="the `out` of a run, or of an audit")
     parser.add_argument(

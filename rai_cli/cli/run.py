@@ -7,10 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from rai_cli.cli.command import Arguments, command
+from rai_cli.cli.command import Arguments, command, new_parser
 from rai_cli.config.library import CONFIG_GROUPS, Library
 from rai_cli.startup import importing
-from rai_cli.stored.versions import product_version
 
 _HELP = """\
 choices:
@@ -38,17 +37,15 @@ def _parser() -> argparse.ArgumentParser:
         textwrap.fill(f"  {group + '=':<13}{', '.join(Library().choices(group))}", 100, subsequent_indent=" " * 15)
         for group in (*CONFIG_GROUPS, "experiment")
     ]
-    parser = argparse.ArgumentParser(
+    parser = new_parser(
         "rai-run",
-        description="Fit an algorithm on a data set, and score it on every group.",
-        epilog=_HELP.format(choices="\n".join(lines)),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        "Fit an algorithm on a data set, and score it on every group.",
+        _HELP.format(choices="\n".join(lines)),
     )
     parser.add_argument("overrides", nargs="*", metavar="key=value")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over key=a,b,c, into one table")
     parser.add_argument("-c", "--cfg", action="store_true", help="print the config and stop")
     parser.add_argument("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own configs")
-    parser.add_argument("--version", action="version", version=product_version())
     return parser
 
 

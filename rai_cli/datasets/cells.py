@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rai_cli import spelling
 from rai_cli.arrays import Array, Bools, Floats, Ints
-from rai_cli.datasets import spelling
 
 _CODE = r"^0\d+$|^\d{16,}$"  # a leading zero, or more digits than a float holds
 _SHOWS_POINT = r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,})|\d{4,}\.\d+)$"  # 1.234 might be a thousand and more

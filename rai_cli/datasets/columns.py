@@ -14,8 +14,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rai_cli import spelling
 from rai_cli.arrays import Array, Bools, Floats
-from rai_cli.datasets import spelling
 from rai_cli.datasets.cells import Cells
 from rai_cli.datasets.sheets import ReadOptions, Sheet, read_sheet
 from rai_cli.errors import InputError

@@ -6,10 +6,9 @@ import lzma
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,27 +18,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from rai_cli.datasets.archives import Member, members
 from rai_cli.datasets.header import ROWS_TO_SAMPLE, column_names, find_header, name_key
-from rai_cli.datasets.spelling import commonest_spellings, matches, tidy_words
 from rai_cli.errors import InputError
+from rai_cli.spelling import commonest_spellings, matches, tidy_words
 
 _SEPARATORS = ",;\t|"
 _LONGEST_LINE = 1 << 20
 _BLANKS = [*(" " * width for width in range(10)), "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
-_IN_ARCHIVES = (".csv", ".tsv", ".parquet", ".xlsx")
-
-
-@dataclass(frozen=True)
-class Member:
-    """A file, or one file in an archive."""
-
-    name: str  # without the suffix of its compression
-    open: Callable[[], IO[bytes]]
-
-    @property
-    def suffix(self) -> str:
-        return Path(self.name).suffix.lower()
 
 
 @dataclass(frozen=True)
@@ -100,22 +86,6 @@ def reading(path: Path, advice: str = "") -> Iterator[None]:
     except (pa.ArrowException, OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
         cause = str(error).split("\n")[0][:160]
         raise InputError(f"Cannot read {path} ({cause}). If it is truncated or damaged, get it again.") from None
-
-
-def members(path: Path) -> Iterator[Member]:
-    suffix = path.suffix.lower()
-    if suffix == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            names = sorted(name for name in archive.namelist() if not name.startswith("__MACOSX") and name[-1] != "/")
-            for name in [name for name in names if name.lower().endswith(_IN_ARCHIVES)] or names:
-                if archive.getinfo(name).flag_bits & 1:
-                    raise InputError(f"{path} needs a password. Unpack it first.")
-                yield Member(name, partial(archive.open, name))
-    elif suffix == ".xz":
-        yield Member(path.stem, lambda: lzma.open(path))  # noqa: SIM115
-    else:
-        compression = _COMPRESSIONS.get(suffix)
-        yield Member(path.stem if compression else path.name, lambda: pa.input_stream(path, compression))
 
 
 def find_layout(

@@ -12,7 +12,7 @@ from rai_cli.datasets.columns import Column, Inputs, Reader
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.datasets.folders import sha256
 from rai_cli.datasets.header import name_key
-from rai_cli.datasets.labels import check_filled, read_weights
+from rai_cli.datasets.roles import check_filled, read_weights
 from rai_cli.datasets.screening import GIVES_AWAY, SUSPECT, error_left, is_identifier, usual_group_columns
 from rai_cli.datasets.sheets import ReadOptions, Sheet, read_sheet
 from rai_cli.errors import InputError

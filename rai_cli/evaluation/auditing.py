@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rai_cli.arrays import Bools, Floats, as_names
-from rai_cli.datasets.labels import check_row_weights
+from rai_cli.datasets.roles import check_row_weights
 from rai_cli.datasets.screening import GIVES_AWAY, error_left, is_identifier, usual_group_columns
 from rai_cli.errors import InputError, check_count
 from rai_cli.evaluation.errors import GroupedRows, error_columns

@@ -19,6 +19,14 @@ from rai_cli.evaluation.intervals import (
 )
 from rai_cli.groups import Membership
 
+# The figures that have an interval of their own, and its columns.
+LIMITS = {
+    "error": ("ci_low", "ci_high"),
+    "vote_error": ("vote_low", "vote_high"),
+    "excess": ("excess_low", "excess_high"),
+    "change": ("change_low", "change_high"),
+}
+
 _TAIL_ROWS = 200  # about how many it takes to see a tail
 
 

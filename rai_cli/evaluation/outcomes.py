@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from rai_cli.arrays import Array, Floats
-from rai_cli.datasets.labels import check_filled, class_positions, truth_of
+from rai_cli.datasets.roles import check_filled
 from rai_cli.errors import InputError, unknown
 from rai_cli.groups.rules import spell
+from rai_cli.labels import MAX_CLASSES, as_numbers, class_positions, truth_of
 
-MAX_CLASSES = 1_000
 LOSSES = ("zero_one", "squared", "absolute")
 
 _SURELY_CLASSES = 50  # whole numbers with more values than this may be amounts
@@ -98,8 +98,7 @@ def _is_amount(label: pd.Series, output: pd.Series, prefix: str) -> bool:
 
 
 def _numbers(values: pd.Series) -> Floats:
-    numbers = pd.to_numeric(values.astype(object) if values.dtype.kind == "O" else values, errors="coerce")
-    numbers = numbers.to_numpy(dtype=float, na_value=np.nan)
+    numbers = as_numbers(values)
     if not (finite := np.isfinite(numbers)).all():
         row = int(finite.argmin())
         raise InputError(

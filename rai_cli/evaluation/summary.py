@@ -8,14 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rai_cli.arrays import Floats
+from rai_cli.evaluation.errors import LIMITS
 from rai_cli.evaluation.intervals import LEVEL, Interval, mean_interval
 
 _PER_ROW = ("seed", "split", "group", "n")
-_LIMITS = {
-    "error": ("ci_low", "ci_high"),
-    "excess": ("excess_low", "excess_high"),
-    "change": ("change_low", "change_high"),
-}
 _FEWEST_SEEDS_FOR_SPREAD = 5  # with fewer, Student's interval says little but how few they are
 
 
@@ -48,13 +44,14 @@ def summarise(errors: pd.DataFrame) -> pd.DataFrame:
     summary = grouped[["n", *figures]].mean()
     summary.insert(0, "seeds", grouped["error"].count())
     summary.insert(3, "error_sd", grouped["error"].std())
-    for figure, (low, high) in _LIMITS.items():
+    for figure, (low, high) in LIMITS.items():
         if figure not in summary:
             continue
         columns = summary[low], summary[high], summary[figure], grouped[figure].var(ddof=0), summary["seeds"]
         lows, highs, mean, variance, seeds = (column.to_numpy() for column in columns)
         summary[low], summary[high] = seeds_interval((lows, highs), mean, variance, seeds)
-    summary["ci_low"] = summary["ci_low"].clip(lower=0)
+    for low in summary.columns.intersection(["ci_low", "vote_low"]):
+        summary[low] = summary[low].clip(lower=0)
     return summary.reset_index()
 
 

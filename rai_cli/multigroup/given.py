@@ -11,9 +11,8 @@ from sklearn.utils import _safe_indexing
 from rai_cli.arrays import Array, Floats, Ints
 from rai_cli.errors import InputError
 from rai_cli.groups.rules import find_column, spell
+from rai_cli.labels import as_numbers, class_positions, truth_of
 from rai_cli.sample import Rows, Sample
-
-_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 @dataclass(eq=False)
@@ -67,11 +66,11 @@ class GivenColumn:
         values, classes = _column(name, sample), sample.classes
         if classes is None or len(classes) != 2 or (_positions(values, classes) >= 0).all():
             return cls(values.name, classes)
-        scores = _numbers(values)
+        scores = as_numbers(values)
         if np.isnan(scores).all():
             return cls(values.name, classes)
         # Words do not say which of them a score is for, so the training rows do.
-        are_words = not set(map(_spelling, classes)) <= {"-1", "0", "1"}
+        are_words = any(truth_of(each) is None and spell(each) != "-1" for each in classes.tolist())
         falls = are_words and np.nansum((scores - np.nanmean(scores)) * sample.y) < 0
         return cls(values.name, classes, chance_of=0 if falls else 1)
 
@@ -89,7 +88,7 @@ class GivenColumn:
 
     def _scores(self, rows: Rows) -> Floats:
         values = _column(self.column, rows)
-        scores = _numbers(values)
+        scores = as_numbers(values)
         _require(
             (scores >= 0) & (scores <= 1),
             values,
@@ -127,7 +126,7 @@ def _column(name: str, rows: Rows) -> pd.Series:
 
 def _read(values: pd.Series, classes: Array | None, what: str) -> Array:
     if classes is None:
-        numbers = _numbers(values)
+        numbers = as_numbers(values)
         _require(np.isfinite(numbers), values, what, "numbers")
         return numbers
     positions = _positions(values, classes)
@@ -144,19 +143,7 @@ def _require(valid: Array, values: pd.Series, what: str, expected: str) -> None:
         )
 
 
-def _numbers(values: pd.Series) -> Floats:
-    plain = values if pd.api.types.is_numeric_dtype(values) else values.astype(object)
-    return pd.to_numeric(plain, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-
-
 def _positions(values: pd.Series, classes: Array) -> Ints:
-    """Each value's position among the classes, or -1. Letter case aside, 1, 1.0, True and yes are one label."""
-    codes, distinct = pd.factorize(values)
-    known = {_spelling(label): position for position, label in enumerate(classes)}
-    exact = {label: position for position, label in enumerate(classes.tolist())}
-    return np.array([*(exact.get(v, known.get(_spelling(v), -1)) for v in distinct.tolist()), -1])[codes]
-
-
-def _spelling(label: Any) -> str:
-    text = str(label).strip().casefold().removesuffix(".0")
-    return _TRUTHS.get(text, text)
+    """Each value's position among the classes, or -1."""
+    positions, _ = class_positions(values, classes.tolist())
+    return np.where(positions < len(classes), positions, -1)

@@ -1,10 +1,9 @@
 """An audit as files and in the terminal."""
 
-from datetime import datetime
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any
 
+from rai_cli.csv_files import write_csv
 from rai_cli.errors import InputError
 from rai_cli.evaluation.auditing import Audit
 from rai_cli.groups.rules import spell
@@ -13,7 +12,7 @@ from rai_cli.report.html import to_html
 from rai_cli.report.latex import to_latex
 from rai_cli.report.markdown import to_markdown
 from rai_cli.report.terminal import figure, interval, new_table, plain_console
-from rai_cli.storage import to_json, write_csv, write_text
+from rai_cli.storage import RESULTS, new_folder, to_json, write_text
 from rai_cli.stored.versions import product_version
 
 AUDIT_FORMAT = 1
@@ -36,10 +35,7 @@ def save_audit(audit: Audit, folder: str | Path | None = None, subject: str = "T
     """Write errors.csv, hidden.csv and the report, by default to a new folder under results/."""
     document = audit_document(audit, subject)
     reports = {name: write(document) for name, write in _REPORTS.items()}
-    if folder is None:
-        Path("results").mkdir(exist_ok=True)
-        folder = Path("results", Path(mkdtemp(prefix=f"audit_{datetime.now():%Y-%m-%d_%H-%M-%S}_", dir="results")).name)
-    folder = Path(folder).expanduser()
+    folder = new_folder(RESULTS, "audit_") if folder is None else Path(folder).expanduser()
     check_folder(folder)
     search = audit.search
     facts = {"format": AUDIT_FORMAT, "version": product_version(), "subject": subject, "loss": audit.loss}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from rai_cli.csv_files import write_csv
 from rai_cli.report.differences import differences_frame
 from rai_cli.report.document import Document
 from rai_cli.report.html import to_html
@@ -10,7 +11,7 @@ from rai_cli.report.names import run_titles
 from rai_cli.report.page import build_report
 from rai_cli.report.pairing import compare
 from rai_cli.report.runs import gather
-from rai_cli.storage import write_csv, write_text
+from rai_cli.storage import write_text
 from rai_cli.stored.results import Results
 
 

@@ -3,31 +3,23 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
-from itertools import count, product
+from itertools import product
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from rai_cli.errors import InputError
+from rai_cli.storage import RESULTS, new_folder
 from rai_cli.stored.results import MANIFEST, Results, model_path, record_path
 
 # These describe one command. What is under jobs/ and models/ is named by its content, and stays.
-_OF_ONE_COMMAND = (
-    "errors.csv",
-    "summary.csv",
-    "overview.csv",
-    "config.yaml",
-    "rules.txt",
-    "report.*",
-    "tables",
-)
+_OF_ONE_COMMAND = ("errors.csv", "summary.csv", "overview.csv", "config.yaml", "rules.txt", "report.*", "tables")
 _WAIT_S = 2  # for the workers of a run that was killed to notice
 
 
 @contextmanager
 def claim(out: str | None, job_ids: set[str]) -> Iterator[Path]:
-    folder = Path(out).expanduser() if out else _new_folder(Path("results"), f"{datetime.now():%Y-%m-%d_%H-%M-%S}")
+    folder = Path(out).expanduser() if out else new_folder(RESULTS)
     if folder.is_file():
         raise InputError(f"out={folder} is a file. Name a folder.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -37,24 +29,9 @@ def claim(out: str | None, job_ids: set[str]) -> Iterator[Path]:
         raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another `out`.") from None
     with lock:
         _set_aside_earlier(folder, job_ids)
-        for scratch in [
-            *folder.glob(".*.part"),
-            *folder.glob("jobs/.*.part"),
-            *folder.glob("models/.*.part"),
-        ]:
+        for scratch in [path for within in ("", "jobs/", "models/") for path in folder.glob(f"{within}.*.part")]:
             scratch.unlink()  # of a run that was killed
         yield folder
-
-
-def _new_folder(parent: Path, name: str) -> Path:
-    for attempt in count(1):
-        folder = parent / (name if attempt == 1 else f"{name}_{attempt}")
-        try:
-            folder.mkdir(parents=True)
-        except FileExistsError:
-            continue
-        break
-    return folder
 
 
 def _set_aside_earlier(folder: Path, job_ids: set[str]) -> None:
@@ -67,7 +44,7 @@ def _set_aside_earlier(folder: Path, job_ids: set[str]) -> None:
     earlier_ids = {job["id"] for job in Results.open(folder).manifest["jobs"]}
     if earlier_ids <= job_ids:
         return
-    earlier = _new_folder(folder / "earlier", f"{datetime.now():%Y-%m-%d_%H-%M-%S}")
+    earlier = new_folder(folder / "earlier")
     # With its own links to its jobs and models it is a whole folder of results, and the same command resumes here.
     for path_of, job_id in product((record_path, model_path), earlier_ids):
         if path_of(folder, job_id).exists():

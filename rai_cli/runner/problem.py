@@ -18,9 +18,8 @@ from rai_cli.hypotheses.features import Features
 from rai_cli.hypotheses.training_table import TrainingTable
 from rai_cli.hypotheses.weights import check_weights
 from rai_cli.inputs import encode_labels
+from rai_cli.labels import MAX_CLASSES
 from rai_cli.sample import Sample
-
-MAX_CLASSES = 1_000
 
 
 @dataclass(eq=False)

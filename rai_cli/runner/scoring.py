@@ -9,20 +9,13 @@ import numpy as np
 
 from rai_cli.arrays import Array, Floats, Ints, renumber
 from rai_cli.base import Learner
-from rai_cli.evaluation.errors import GroupedRows, Moments, error_columns
+from rai_cli.evaluation.errors import LIMITS, GroupedRows, Moments, error_columns
 from rai_cli.hypotheses.fitting import Hypothesis
 from rai_cli.losses import Loss
 from rai_cli.multigroup import GroupERM
 from rai_cli.multigroup.calibration import PostProcessor, group_calibration
 from rai_cli.multigroup.fits import own_losses
 from rai_cli.sample import Sample
-
-_INTERVALS = {
-    "error": ("ci_low", "ci_high", "ci_all_low", "ci_all_high"),
-    "vote_error": ("vote_low", "vote_high"),
-    "excess": ("excess_low", "excess_high"),
-    "change": ("change_low", "change_high"),
-}
 
 
 @dataclass(eq=False)
@@ -55,13 +48,10 @@ class Scorer:
             losses = self.loss.of(learner, sample)
             if learner.randomized:
                 votes = self._grouped.moments(losses)
-                vote = dict(
-                    zip(
-                        ("vote_error", "vote_low", "vote_high"),
-                        (votes.mean, *votes.interval(bounded)),
-                        strict=True,
-                    )
-                )
+                vote = {
+                    "vote_error": votes.mean,
+                    **dict(zip(LIMITS["vote_error"], votes.interval(bounded), strict=True)),
+                }
                 losses = self._expected_losses(learner)
             own = self._grouped.moments(losses)
             excess = self._grouped.moments_of_each((rows, losses[rows] - others) for rows, others in self._own)
@@ -72,7 +62,8 @@ class Scorer:
         if (start := learner.starting_model()) is not None and losses is not None:
             figures |= self._change(self.loss.of(start, sample), losses)
         if self.exact:
-            figures |= {end: figures[name] for name, ends in _INTERVALS.items() if name in figures for end in ends}
+            figures |= {end: figures[name] for name, ends in LIMITS.items() if name in figures for end in ends}
+            figures |= {"ci_all_low": own.mean, "ci_all_high": own.mean}
         return figures | (self._calibration(learner) if isinstance(learner, PostProcessor) else {}), losses
 
     def _change(self, before: Floats, after: Floats) -> dict[str, Floats]:

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rai_cli import read_table
-from rai_cli.datasets import sheets, spelling
+from rai_cli import read_table, spelling
+from rai_cli.csv_files import write_cells, write_csv
+from rai_cli.datasets import limits
 from rai_cli.datasets.delimited import numbers
 from rai_cli.errors import InputError
-from rai_cli.storage import write_cells, write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -159,7 +159,7 @@ def test_two_sheets_with_the_table_need_a_choice(loans):
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS", "MAX_COLUMNS"])
 def test_limits_hold_for_what_a_small_file_unpacks_to(limit, monkeypatch):
     Path("t.csv.gz").write_bytes(gzip.compress(b"a,b\n" + b"1,2\n" * 5000))
-    monkeypatch.setattr(sheets, limit, 1 if limit == "MAX_COLUMNS" else 1000)
+    monkeypatch.setattr(limits, limit, 1 if limit == "MAX_COLUMNS" else 1000)
     with pytest.raises(InputError, match="past the limit"):
         read_table("t.csv.gz")
 

@@ -13,11 +13,7 @@ from rai_cli.report.runs import Run, Study
 
 Described = TypeVar("Described")
 
-LIMITS = {
-    "error": ("ci_low", "ci_high"),
-    "vote_error": ("vote_low", "vote_high"),
-    "excess": ("excess_low", "excess_high"),
-}
+_MEASURABLE = ["error", "vote_error", "excess"]
 _PART = " / "  # "ERM / CIFAR" is the row "ERM", for data that needs settings of its own
 
 
@@ -46,8 +42,8 @@ class Layout:
         if not fullmatch(r"[\w-]+", str(self.name)) or self.name == "all":
             raise InputError(f"A table cannot be named {self.name!r}. Use letters, digits, - and _, and not 'all'.")
         for title, parts in self.measures.items():
-            if not isinstance(parts, list) or len(parts) != 2 or parts[0] not in LIMITS:
-                raise InputError(f"The measure {title!r} must be [FIGURE, GROUP or worst], with one of {[*LIMITS]}.")
+            if not isinstance(parts, list) or len(parts) != 2 or parts[0] not in _MEASURABLE:
+                raise InputError(f"The measure {title!r} must be [FIGURE, GROUP or worst], with one of {_MEASURABLE}.")
 
     def unit(self, study: Study) -> Unit:
         return study.unit if self.digits is None else replace(study.unit, digits=self.digits)

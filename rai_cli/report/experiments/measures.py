@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rai_cli.evaluation.comparison import Difference, Verdict, from_interval, judge, over_seeds
+from rai_cli.evaluation.errors import LIMITS
 from rai_cli.evaluation.intervals import LEVEL
-from rai_cli.report.experiments.layout import LIMITS, Layout
+from rai_cli.report.experiments.layout import Layout
 from rai_cli.report.experiments.published import Published
 from rai_cli.report.pairing import Pair, pair_up
 from rai_cli.report.runs import Job, Run, Study
