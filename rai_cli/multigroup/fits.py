@@ -39,41 +39,6 @@ def fit_groups(sample: Sample, estimator: Any, near: Sequence[Hypothesis] | None
     return [known[group] for group in membership.groups]
 
 
-def fits_by_fold(sample: Sample, estimator: Any, folds: int, seed: int) -> tuple[Ints, list[list[Hypothesis]]]:
-    """Each row's fold, and for each fold the group fits that never saw it."""
-
-    def compute() -> tuple[Ints, list[list[Hypothesis]]]:
-        fold, near = sample.folds(folds, seed), fit_groups(sample, estimator) if fits_tallies(estimator) else None
-        others = (sample.take(np.flatnonzero(fold != held_out)) for held_out in range(folds))
-        return fold, [fit_groups(rows if rows.group_weights[0] else sample, estimator, near) for rows in others]
-
-    return sample.shared(("fits by fold", joblib.hash(estimator), sample.membership.groups, folds, seed), compute)
-
-
-@dataclass(eq=False)
-class CrossFitted:
-    """Stands in for a model on its own training rows: each is predicted by a fit that never saw it."""
-
-    models: Sequence[Predictor]
-    fold: Ints  # which model predicts each row of the source
-
-    def predict_rows(self, rows: Rows) -> Array:
-        return route(rows, self.fold[rows.positions], [model.predict_rows for model in self.models])
-
-    def proba_rows(self, rows: Rows) -> Floats:
-        return route(rows, self.fold[rows.positions], [model.proba_rows for model in self.models])
-
-
-def cross_fit_groups(sample: Sample, estimator: Any, folds: int, seed: int) -> list[CrossFitted]:
-    def compute() -> list[CrossFitted]:
-        fold, fits = fits_by_fold(sample, estimator, folds, seed)
-        in_source = np.zeros(len(sample.source), dtype=np.intp)
-        in_source[sample.positions] = fold
-        return [CrossFitted(models, in_source) for models in zip(*fits, strict=True)]
-
-    return sample.shared(("cross fits", joblib.hash(estimator), sample.membership.groups, folds, seed), compute)
-
-
 def route(rows: Rows, choice: Ints, outputs: Sequence[Callable[[Rows], Array]]) -> Array:
     """Each row's output from the function chosen for it."""
     positions = {each: np.flatnonzero(choice == each) for each in np.flatnonzero(np.bincount(choice)).tolist()}

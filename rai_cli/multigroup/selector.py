@@ -12,8 +12,9 @@ from rai_cli.arrays import Floats, Ints, as_list
 from rai_cli.base import Learner
 from rai_cli.errors import InputError, check_count, check_number, unknown
 from rai_cli.hypotheses.linear import Linear
+from rai_cli.multigroup.cross_fitting import cross_fit_groups
 from rai_cli.multigroup.evidence import Evidence
-from rai_cli.multigroup.fits import cross_fit_groups, fit_groups
+from rai_cli.multigroup.fits import fit_groups
 from rai_cli.multigroup.given import as_predictor, read_column
 from rai_cli.multigroup.listed import require_listed_groups
 from rai_cli.sample import Predictor, Sample
@@ -129,8 +130,9 @@ class Selector(Learner):
         final: list[Predictor]
         if self.hypotheses is None:
             final = [*fit_groups(parts.get("hypotheses", training), self._base())]
-            crosses = folds > 1 and "hypotheses" not in parts
-            judged = [*(cross_fit_groups(training, self._base(), folds, self.seed_) if crosses else final)]
+            judged = list(final)
+            if folds > 1 and "hypotheses" not in parts:
+                judged = [*cross_fit_groups(training, self._base(), folds, self.seed_, self._loss(), self.pooled)]
             names = list(sample.membership.names)
             origins = [f"the model fitted on {name}" for name in names]
         else:

@@ -48,10 +48,8 @@ class Scorer:
             losses = self.loss.of(learner, sample)
             if learner.randomized:
                 votes = self._grouped.moments(losses)
-                vote = {
-                    "vote_error": votes.mean,
-                    **dict(zip(LIMITS["vote_error"], votes.interval(bounded), strict=True)),
-                }
+                vote["vote_error"] = votes.mean
+                vote["vote_low"], vote["vote_high"] = votes.interval(bounded)
                 losses = self._expected_losses(learner)
             own = self._grouped.moments(losses)
             excess = self._grouped.moments_of_each((rows, losses[rows] - others) for rows, others in self._own)

@@ -54,6 +54,11 @@ def test_pools_states_and_years_from_a_folktables_folder(people, tmp_path):
         assert set(dataset.table.RELP) == set(people.RELP)
 
 
+def test_a_named_folder_says_which_file_it_lacks(tmp_path):
+    with pytest.raises(InputError, match="has no 1-Year Census person file of NY for 2018"):
+        acs.load(path=str(tmp_path), states="NY", years=2018)
+
+
 def test_a_zip_placed_by_hand_is_used_only_for_its_year(people, tmp_path):
     with zipfile.ZipFile(tmp_path / "csv_pca.zip", "w") as archive:
         archive.writestr("ss16pca.csv", people.assign(ST=25).to_csv(index=False))

@@ -1,11 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.stats import ttest_1samp
 
 from rai_cli.evaluation.comparison import Difference, PairedRows, from_interval, judge, over_seeds
 from rai_cli.evaluation.intervals import paired_interval
+from rai_cli.evaluation.summary import summarise
 
 
 def disjoint(sizes):
@@ -103,3 +106,12 @@ def test_a_group_counts_only_in_the_seeds_that_have_it():
 
     [verdicts] = judge([over_seeds([seed("abc", [1, np.nan, np.nan]), seed("ba", [5.0, 3])], False)])
     assert {name: (v.value, v.low) for name, v in verdicts.items()} == {"a": (2, 1), "b": (5, 4)}
+
+
+def test_a_vote_that_varies_between_seeds_gets_students_interval():
+    votes = np.array([0.2, 0.4, 0.3, 0.5, 0.25])
+    errors = pd.DataFrame({"algo": "rai_fw", "seed": range(5), "split": "test", "group": "ALL", "n": 10_000})
+    errors = errors.assign(error=0.3, ci_low=0.29, ci_high=0.31)
+    errors = errors.assign(vote_error=votes, vote_low=votes - 0.01, vote_high=votes + 0.01)
+    [row] = summarise(errors).itertuples()
+    assert (row.vote_low, row.vote_high) == pytest.approx(ttest_1samp(votes, 0).confidence_interval())

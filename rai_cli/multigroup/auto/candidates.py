@@ -13,7 +13,8 @@ from rai_cli.hypotheses.fitting import Hypothesis
 from rai_cli.losses import LOSSES
 from rai_cli.multigroup.auto.boosted import Boosted
 from rai_cli.multigroup.auto.shrunk import Shrunk
-from rai_cli.multigroup.fits import fit_groups, fits_by_fold
+from rai_cli.multigroup.cross_fitting import fits_by_fold
+from rai_cli.multigroup.fits import fit_groups
 from rai_cli.sample import Predictor, Rows, Sample
 
 _PULLS = (0.5, 4.0, 32.0, 256.0, 2048.0)
@@ -80,7 +81,7 @@ class CrossFitter:
         """Each group's own model."""
         estimator = self.by_group
         fitted = fit_groups(self.sample, estimator)
-        _, by_fold = fits_by_fold(self.sample, estimator, self.folds, self.seed)
+        by_fold = fits_by_fold(self.sample, estimator, self.folds, self.seed)
         return [
             Candidate(
                 f"{type(estimator).__name__}, fitted on {group.name}",
@@ -123,7 +124,7 @@ class CrossFitter:
         sample = self.sample
         if estimator is not self.by_group:
             sample = replace(sample, membership=sample.membership.select([0]))
-        return [fits[0] for fits in fits_by_fold(sample, estimator, self.folds, self.seed)[1]]
+        return [fits[0] for fits in fits_by_fold(sample, estimator, self.folds, self.seed)]
 
     def _held_out(self, by_fold: Sequence[Predictor], rows: Ints | None = None) -> Floats:
         sample = self.sample

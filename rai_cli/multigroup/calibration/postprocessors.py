@@ -12,10 +12,11 @@ from sklearn.frozen import FrozenEstimator
 from rai_cli.arrays import Array, Floats
 from rai_cli.base import Learner
 from rai_cli.errors import InputError, check_count, check_positive
+from rai_cli.losses import LOSSES
 from rai_cli.multigroup.calibration.auditing import Correction, audit, get_auditor
 from rai_cli.multigroup.calibration.boosting import PREDICTED, Step, Threshold, boost, replay
 from rai_cli.multigroup.calibration.metrics import BINS
-from rai_cli.multigroup.fits import cross_fit_groups
+from rai_cli.multigroup.cross_fitting import cross_fit_groups
 from rai_cli.multigroup.given import as_predictor
 from rai_cli.multigroup.listed import require_listed_groups
 from rai_cli.sample import Predictor, Rows, Sample
@@ -110,7 +111,7 @@ class PostProcessor(Learner):
         if count == 1 or self._given() is not None:
             return self.base_.proba_rows(sample)
         everyone = replace(sample, membership=sample.membership.select([0]))
-        return cross_fit_groups(everyone, self._base(), count, self.seed_)[0].proba_rows(sample)
+        return cross_fit_groups(everyone, self._base(), count, self.seed_, LOSSES["brier"])[0].proba_rows(sample)
 
     def _threshold(self, weights: Floats) -> Threshold:
         if not isinstance(self.tolerance, str):

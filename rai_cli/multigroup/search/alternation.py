@@ -14,8 +14,8 @@ from rai_cli.arrays import Bools, Floats, Ints
 from rai_cli.errors import InputError
 from rai_cli.groups import Group
 from rai_cli.groups.rules import find_column, other_columns
+from rai_cli.multigroup.cross_fitting import CrossFitted, in_source
 from rai_cli.multigroup.evidence import Standing
-from rai_cli.multigroup.fits import CrossFitted
 from rai_cli.multigroup.search.conjunctions import Conjunctions
 from rai_cli.multigroup.search.geometry import Balls, Halfspaces
 from rai_cli.multigroup.search.intervals import Intervals
@@ -143,6 +143,5 @@ class Search:
         return self.proposers.weigh(current - losses)
 
     def _cross_fit(self, rows: Ints) -> CrossFitted:
-        fold = np.zeros(len(self.sample.source), dtype=np.intp)
-        fold[self.sample.positions] = self.fold
-        return CrossFitted([self.fit(self.sample.take(rows[self.fold[rows] != k])) for k in range(3)], fold)
+        models = [self.fit(self.sample.take(rows[self.fold[rows] != k])) for k in range(3)]
+        return CrossFitted(models, in_source(self.sample, self.fold))
