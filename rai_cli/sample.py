@@ -25,6 +25,7 @@ class Rows:
     source: pd.DataFrame  # the columns that groups are defined on, for these rows and perhaps others
     positions: Ints  # these rows' places in `source`
     raw: Any = field(default=None, kw_only=True)  # X as the user gave it, row for row with `source`
+    threads: int = field(default=1, kw_only=True)  # how many groups may be worked on at once
 
     def __len__(self) -> int:
         return len(self.positions)

@@ -1,6 +1,7 @@
 """Every algorithm and hypothesis class, through `rai-run` and through Python, beside scripts/plain.py.
 
-Each input is cut at three sizes, a factor of ten apart. Both sides get one seed and one thread.
+Each input is cut at three sizes, a factor of ten apart. Both sides get one seed, and one thread
+unless told otherwise.
 """
 
 import argparse
@@ -26,7 +27,6 @@ from rai_cli.datasets import adult
 from rai_cli.runner.learners import build_learner
 
 PLAIN = Path(__file__).with_name("plain.py")
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,14 @@ CASES = [
 ]
 
 
-def through_python(table: pd.DataFrame, source: Input, overrides: list[str]) -> float:
+def with_threads(count: int) -> dict[str, str]:
+    return {"OMP_NUM_THREADS": str(count), "OPENBLAS_NUM_THREADS": str(count)}
+
+
+def through_python(table: pd.DataFrame, source: Input, overrides: list[str], threads: int) -> float:
     learner = build_learner(make_plan(overrides).runs[0].config)
+    if "hypothesis=forest" in overrides:
+        learner.set_params(estimator__n_jobs=threads)
     recipe = Groups(by=list(source.by), order=source.order, nested="groups=hierarchy" in overrides)
     X, y = table.drop(columns=source.label).astype(dict.fromkeys(source.codes, "category")), table[source.label]
     start = time.perf_counter()
@@ -101,18 +107,18 @@ def through_python(table: pd.DataFrame, source: Input, overrides: list[str]) -> 
     return time.perf_counter() - start
 
 
-def through_command(path: Path, source: Input, overrides: list[str]) -> Cost:
+def through_command(path: Path, source: Input, overrides: list[str], threads: int) -> Cost:
     data = ["dataset=table", f"dataset.path={path}", f"dataset.label={source.label}"]
     data += [f"dataset.categories=[{','.join(source.codes)}]", f"groups.by=[{','.join(source.by)}]"]
     with tempfile.TemporaryDirectory() as out:
         settings = [f"groups.order={source.order}", f"out={out}", "save_model=false"]  # the plain script saves none
-        return measure([tool("rai-run"), *data, *settings, *overrides], **ONE_THREAD)
+        return measure([tool("rai-run"), *data, *settings, *overrides, f"n_jobs={threads}"])
 
 
 @cache
-def plain(path: Path, source: Input, method: str, hypothesis: str, order: int) -> Cost:
+def plain(path: Path, source: Input, method: str, hypothesis: str, order: int, threads: int) -> Cost:
     columns = source.label, ",".join(source.by), ",".join(source.codes), str(order)
-    return measure([sys.executable, PLAIN, method, hypothesis, path, *columns], **ONE_THREAD)
+    return measure([sys.executable, PLAIN, method, hypothesis, path, *columns], **with_threads(threads))
 
 
 def main() -> None:
@@ -120,12 +126,14 @@ def main() -> None:
     parser.add_argument("--data-dir", type=Path, required=True)
     parser.add_argument("--only", default="", metavar="REGEX", help="of the input's name and the overrides")
     parser.add_argument("--scales", type=float, nargs="+", default=[0.1, 1, 10], help="times the usual size")
+    parser.add_argument("--threads", type=int, default=1, help="for each side")
     options = parser.parse_args()
+    threads = options.threads
     warnings.simplefilter("ignore")
     print("Seconds for rai / plain, and their ratio\n")
     print("| Input | Run |", " | ".join(f"{scale:g}x: Python | {scale:g}x: command" for scale in options.scales), "|")
     print("|---" * (2 + 2 * len(options.scales)) + "|")
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(threads):
         for name, line, method in (case for case in CASES if re.search(options.only, " ".join(case[:2]))):
             source, overrides, cells = INPUTS[name], line.split(), []
             hypothesis = dict(each.split("=") for each in overrides).get("hypothesis", "logistic")
@@ -133,8 +141,11 @@ def main() -> None:
                 table = source.read(options.data_dir).head(round(scale * source.usual_rows))
                 if not (path := Path(folder) / f"{name} {scale}.csv").exists():
                     table.to_csv(path, index=False)
-                theirs = plain(path, source, method, hypothesis, 2 if "hierarchy" in line else source.order)
-                ours = through_python(table, source, overrides), through_command(path, source, overrides).seconds
+                theirs = plain(path, source, method, hypothesis, 2 if "hierarchy" in line else source.order, threads)
+                ours = (
+                    through_python(table, source, overrides, threads),
+                    through_command(path, source, overrides, threads).seconds,
+                )
                 for mine, other in zip(ours, (float(theirs.output.split()[-1]), theirs.seconds), strict=True):
                     cells.append(f"{mine:.2f} / {other:.2f} **{other / mine:.1f}x**")
             print(f"| {name} | `{line}` | {' | '.join(cells)} |", flush=True)

@@ -6,6 +6,7 @@ It writes the table that `rai-run` does (each group's error beside its own model
 encoding, fitting the method and predicting took: the part that the Python API replaces.
 """
 
+import os
 import sys
 import time
 import warnings
@@ -23,6 +24,7 @@ from sklearn.model_selection import KFold, train_test_split
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 ROUNDS = 5
+THREADS = int(os.environ.get("OMP_NUM_THREADS", 1))
 MLP = {"hidden_layer_sizes": [64], "alpha": 0.01, "learning_rate_init": 0.003, "tol": 1e-3, "n_iter_no_change": 5}
 HYPOTHESES = {  # the models of conf/hypothesis
     "logistic": ("linear_model", "LogisticRegression", {"max_iter": 1000}),
@@ -30,7 +32,7 @@ HYPOTHESES = {  # the models of conf/hypothesis
     "constant": ("dummy", "DummyClassifier", {}),
     "stump": ("tree", "DecisionTreeClassifier", {"max_depth": 1}),
     "tree": ("tree", "DecisionTreeClassifier", {"max_depth": 8, "criterion": "log_loss", "random_state": 0}),
-    "forest": ("ensemble", "RandomForestClassifier", {"random_state": 0}),
+    "forest": ("ensemble", "RandomForestClassifier", {"random_state": 0, "n_jobs": THREADS}),
     "boosted": ("ensemble", "HistGradientBoostingClassifier", {"early_stopping": False}),
     "mlp": ("neural_network", "MLPClassifier", MLP | {"random_state": 0}),
 }

@@ -120,5 +120,5 @@ def _edges(name: str, text: str) -> Any:
 
 def _in_our_options(message: str) -> str:
     """Messages about groups name the options of rai-run."""
-    message = re.sub(r"groups\.bins\.(.+)=\[(.*)\]$", r"--bins '\1=\2'", message)
+    message = re.sub(r"'groups\.bins\.(.+)=\[(.*)\]'$", r"--bins '\1=\2'", message)
     return message.replace("groups.order", "--order")

@@ -1,6 +1,7 @@
 """How every command starts and ends: a short message and an exit code, and a traceback only for a fault of ours."""
 
 import argparse
+import io
 import sys
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -25,6 +26,8 @@ def new_parser(name: str, description: str, examples: str) -> argparse.ArgumentP
 def command(body: Callable[[Arguments], int]) -> Callable[..., int]:
     @wraps(body)
     def main(arguments: Arguments = None) -> int:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe or an old terminal may have no ±, or a name's letters
+            sys.stdout.reconfigure(errors="replace")
         try:
             return body(arguments)
         except InputError as error:

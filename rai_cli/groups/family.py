@@ -139,7 +139,7 @@ def _by_value(column: pd.Series, are_classes: bool) -> list[Group]:
         quartiles = ",".join(f"{edge:.4g}" for edge in column.quantile([0.25, 0.5, 0.75]).unique())
         raise InputError(
             f"The group column {column.name!r} has {len(values):,} different numbers, so it needs bins. "
-            f"For its quartiles: groups.bins.{column.name}=[{quartiles}]"
+            f"For its quartiles: 'groups.bins.{column.name}=[{quartiles}]'"
         )
     if pd.api.types.is_datetime64_any_dtype(values):
         values = values.astype(str)  # conditions hold plain data

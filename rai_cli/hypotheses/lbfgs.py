@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.linalg.blas import get_blas_funcs
 
 from rai_cli.arrays import Floats
 
@@ -22,9 +21,7 @@ class Pair(NamedTuple):
 class Memory:
     def __init__(self, size: int, dtype: DTypeLike = float) -> None:
         self.pairs: deque[Pair] = deque(maxlen=size)
-        self.dtype = dtype
-        # In place: with many classes and few rows, these vectors cost more than the data does.
-        self._add = get_blas_funcs("axpy", dtype=np.dtype(dtype))
+        self.dtype = dtype  # with many classes and few rows, these vectors cost more than the data does
 
     def remember(self, step: Floats, change: Floats) -> None:
         if (curvature := float(np.vdot(step, change))) > 0:
@@ -35,13 +32,13 @@ class Memory:
         direction, shares = self._flat(-gradient), []
         for step, change, curvature in reversed(self.pairs):
             shares.append(float(step @ direction) / curvature)
-            direction = self._add(change, direction, a=-shares[-1])
+            direction -= shares[-1] * change
         direction = precondition(direction.reshape(gradient.shape))
         if direction.shape[1] > 1:  # a shift common to all classes changes no probability
             direction -= direction.mean(axis=1, keepdims=True)
         direction = self._flat(direction)
         for (step, change, curvature), share in zip(self.pairs, reversed(shares), strict=True):
-            direction = self._add(step, direction, a=share - float(change @ direction) / curvature)
+            direction += (share - float(change @ direction) / curvature) * step
         return direction.reshape(gradient.shape)
 
     def _flat(self, values: Floats) -> Floats:

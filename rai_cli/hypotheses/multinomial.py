@@ -1,12 +1,12 @@
 """The logistic solver for many classes on dense features, where a Hessian for each class costs too much.
 
 It is L-BFGS. The preconditioner gives each class its own centre and curvature, and all of them one shape.
+Like `newton`, it keeps to NumPy's BLAS.
 """
 
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import qr
 
 from rai_cli.arrays import Floats, Matrix
 from rai_cli.hypotheses.lbfgs import Memory, Pair, Preconditioner
@@ -38,7 +38,7 @@ def solve(problem: Problem, start: Floats, tol: float, max_iter: int) -> tuple[F
     X, tallies = problem.X, problem.tallies
     if len(X) < _WORTH_NARROWING * X.shape[1] and not np.any(problem.centre):
         # The penalty keeps the slopes in the span of the rows, so the problem is only as wide as they are many.
-        span = qr(X.T, mode="economic", check_finite=False)[0]
+        span = np.linalg.qr(X.T).Q
         solution, iterations = solve(replace(problem, X=X @ span, centre=0.0), _turned(span.T, start), tol, max_iter)
         return _turned(span, solution), iterations
     shape = _Shape(problem)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve
 
 from rai_cli.arrays import Floats, Ints, Matrix
 from rai_cli.hypotheses.factored import plain, squared
@@ -172,7 +172,8 @@ def _preconditioner(problem: Problem, scores: Floats) -> tuple[Preconditioner, i
     if width > _MAX_HESSIAN_WIDTH or width**2 * scores.shape[1] > 1e8:
         diagonal = np.vstack([problem.squares.T @ curvature, curvature.sum(axis=0)]) + problem.penalty
         return lambda gradient: gradient / diagonal, 50
-    factors = [cho_factor(_hessian(problem, column), check_finite=False) for column in curvature.T]
+    # NumPy's, as are the products: SciPy has a BLAS of its own, and the two sets of threads would wait on each other.
+    factors = [(np.linalg.cholesky(_hessian(problem, column)).T, False) for column in curvature.T]
 
     def precondition(gradient: Floats) -> Floats:
         blocks = zip(factors, gradient.T, strict=True)

@@ -11,6 +11,7 @@ from rai_cli.arrays import Array, Floats, Ints
 from rai_cli.hypotheses.fitting import Hypothesis, fits_tallies
 from rai_cli.losses import Loss
 from rai_cli.multigroup.fits import MEMORY, fit_groups, route
+from rai_cli.multigroup.threads import side_by_side, threads_for
 from rai_cli.sample import Predictor, Rows, Sample
 
 
@@ -70,11 +71,7 @@ def cross_fit_groups(
 
     def recorded(fold: Ints) -> Iterator[list[_Recorded]]:
         fits = _fits_without(sample, estimator, fold, folds)
-        for held_out in (sample.take(np.flatnonzero(fold == each)) for each in range(folds)):
-            yield [
-                _Recorded.of(model, held_out if everywhere else held_out.take(held_out.membership.rows(g)), loss)
-                for g, model in enumerate(next(fits))
-            ]
+        return (_record(next(fits), sample.take(np.flatnonzero(fold == k)), loss, everywhere) for k in range(folds))
 
     def compute() -> list[CrossFitted]:
         fold = sample.folds(folds, seed)
@@ -84,6 +81,14 @@ def cross_fit_groups(
 
     scope = (loss.name, everywhere) if records else None
     return sample.shared(("cross fits", joblib.hash(estimator), membership.groups, folds, seed, scope), compute)
+
+
+def _record(models: list[Hypothesis], held_out: Sample, loss: Loss, everywhere: bool) -> list[_Recorded]:
+    def of_group(g: int) -> _Recorded:
+        return _Recorded.of(models[g], held_out if everywhere else held_out.take(held_out.membership.rows(g)), loss)
+
+    sizes = {g: len(held_out) if everywhere else size for g, size in enumerate(held_out.membership.sizes)}
+    return side_by_side(of_group, sizes, threads_for(models[0], held_out.threads))
 
 
 def _fits_without(sample: Sample, estimator: Any, fold: Ints, folds: int) -> Iterator[list[Hypothesis]]:

@@ -1,6 +1,6 @@
 """A decision list: the first rule whose group holds a row decides which hypothesis predicts it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,6 +11,7 @@ from rai_cli.base import Learner
 from rai_cli.groups import ALL, Group, Membership
 from rai_cli.multigroup.blending import Shares, blend, outcomes
 from rai_cli.multigroup.fits import route
+from rai_cli.multigroup.threads import threads_for
 from rai_cli.sample import Predictor, Rows
 
 Pairs = Sequence[tuple[int, int]]  # (group, hypothesis), in order of precedence
@@ -52,12 +53,12 @@ class DecisionList(Learner):
         if self._is_fractional():
             blended = self._blend(rows)
             return blended.argmax(axis=1) if self._classifies() else blended
-        return route(rows, self._deciding(rows), [rule.hypothesis.predict_rows for rule in self.rules_])
+        return self._route(rows, [rule.hypothesis.predict_rows for rule in self.rules_])
 
     def proba_rows(self, rows: Rows) -> Floats:
         if self._is_fractional():
             return self._blend(rows)
-        return route(rows, self._deciding(rows), [rule.hypothesis.proba_rows for rule in self.rules_])
+        return self._route(rows, [rule.hypothesis.proba_rows for rule in self.rules_])
 
     def draws(self, rows: Rows) -> Iterable[tuple[Floats | float, Array]]:
         return outcomes(self._shares(rows), rows, self._loss())
@@ -91,6 +92,10 @@ class DecisionList(Learner):
     def _deciding(self, rows: Rows) -> Ints:
         membership, groups = self._located(rows)
         return _first_holding(groups, membership)[membership.cell]
+
+    def _route(self, rows: Rows, outputs: Sequence[Callable[[Rows], Array]]) -> Array:
+        threads = threads_for(self.rules_[-1].hypothesis, rows.threads)
+        return route(rows, self._deciding(rows), outputs, threads)
 
     def _shares(self, rows: Rows) -> Shares:
         """What replaying the steps, oldest first, comes to."""

@@ -8,8 +8,10 @@ import joblib
 import numpy as np
 
 from rai_cli.arrays import Array, Floats, Ints
+from rai_cli.groups import Group
 from rai_cli.hypotheses.fitting import Hypothesis, fits_tallies
 from rai_cli.losses import Loss
+from rai_cli.multigroup.threads import side_by_side, threads_for
 from rai_cli.sample import Predictor, Rows, Sample
 
 MEMORY = 1 << 28  # bytes of row losses kept at hand; the rest are computed again when needed
@@ -20,29 +22,36 @@ def fit_groups(sample: Sample, estimator: Any, near: Sequence[Hypothesis] | None
 
     A convex fit starts from the group's model in `near`, or else from that of the smallest group around it.
     """
-    membership = sample.membership
-    convex = fits_tallies(estimator)
-    overall = sample.fit(estimator, start=near[0]) if near and convex else sample.fit_overall(estimator)
-    known = sample.shared(("group fits", joblib.hash(estimator)), dict)
-    sizes = dict(zip(membership.names, membership.sizes, strict=True))
-    fitted: dict[str, Hypothesis] = {}
-    for position in np.argsort(-membership.sizes, kind="stable"):
-        group = membership.groups[position]
-        if not sample.group_weights[position] or sizes[group.name] == len(sample):
-            known[group] = overall
-        elif group not in known:
-            around = min((name for name in group.within if name in fitted), key=sizes.__getitem__, default=None)
-            start = near[position] if near else fitted[around] if around else overall
-            own = sample.take(membership.rows(position))
-            known[group] = own.fit(estimator, start=start if convex else None)
-        fitted[group.name] = known[group]
-    return [known[group] for group in membership.groups]
+    membership, convex = sample.membership, fits_tallies(estimator)
+    groups, sizes = membership.groups, membership.sizes
+    position = {group.name: g for g, group in enumerate(groups)}
+    known: dict[Group, Hypothesis] = sample.shared(("group fits", joblib.hash(estimator)), dict)
+    # The group whose rows each is fitted on.
+    source = [g if sample.group_weights[g] and sizes[g] < len(sample) else 0 for g in range(len(groups))]
+
+    def start(g: int) -> Hypothesis:
+        around = [position[name] for name in groups[g].within if name in position]
+        fitted = [each for each in around if groups[source[each]] in known]
+        return near[g] if near else known[groups[source[min(fitted, key=sizes.__getitem__, default=0)]]]
+
+    def fit(g: int) -> None:
+        if g == 0 and not (near and convex):
+            known[groups[g]] = sample.fit_overall(estimator)
+        else:
+            own = sample.take(membership.rows(g)) if g else sample
+            known[groups[g]] = own.fit(estimator, start=start(g) if convex else None)
+
+    largest_first = np.argsort(-sizes, kind="stable").tolist()
+    wanted = {g: sizes[g] for g in largest_first if source[g] == g and groups[g] not in known}
+    side_by_side(fit, wanted, threads_for(estimator, sample.threads))
+    return [known[groups[g]] for g in source]
 
 
-def route(rows: Rows, choice: Ints, outputs: Sequence[Callable[[Rows], Array]]) -> Array:
+def route(rows: Rows, choice: Ints, outputs: Sequence[Callable[[Rows], Array]], threads: int = 1) -> Array:
     """Each row's output from the function chosen for it."""
     positions = {each: np.flatnonzero(choice == each) for each in np.flatnonzero(np.bincount(choice)).tolist()}
-    parts = [outputs[each](rows.take(own)) for each, own in positions.items()] or [outputs[-1](rows)]
+    sizes = {each: len(own) for each, own in positions.items()}
+    parts = side_by_side(lambda each: outputs[each](rows.take(positions[each])), sizes, threads) or [outputs[-1](rows)]
     routed = np.empty((len(rows), *parts[-1].shape[1:]), dtype=parts[-1].dtype)
     for own, part in zip(positions.values(), parts, strict=False):
         routed[own] = part
@@ -53,8 +62,11 @@ def own_losses(sample: Sample, hypotheses: Sequence[Predictor], loss: Loss) -> S
     """Each group's rows, and the losses on them of that group's hypothesis."""
 
     def compute() -> Sequence[tuple[Ints, Floats]]:
-        if 16 * sample.membership.sizes[: len(hypotheses)].sum() <= MEMORY:
-            return list(_OwnLosses(sample, hypotheses, loss, room=0))
+        sizes = sample.membership.sizes[: len(hypotheses)]
+        if 16 * sizes.sum() <= MEMORY:
+            threads = threads_for(hypotheses[0], sample.threads) if hypotheses else 1
+            own = _OwnLosses(sample, hypotheses, loss, room=0)
+            return side_by_side(own.__getitem__, dict(enumerate(sizes)), threads)
         return _OwnLosses(replace(sample, memo={}), hypotheses, loss, room=MEMORY)  # the memo must not hold itself
 
     return sample.shared(("own losses", tuple(hypotheses), sample.membership.groups, loss.name), compute)

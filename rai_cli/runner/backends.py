@@ -45,6 +45,8 @@ def launcher(n_jobs: int, scheduler: str | None) -> Iterator[Callable[[Work], It
 
 
 def _run_locally(work: Work, workers: int) -> Iterator[Outcome]:
+    if 0 < len(work) < workers:  # the cores that would be idle fit groups side by side
+        work = [(problem, replace(trial, threads=workers // len(work))) for problem, trial in work]
     if sum(len(trial.orders) for _, trial in work) == 1:  # no other job could be lost with it
         return iter(run_trial(*work[0]))
     return _surviving(lambda part: _in_workers(part, workers), work, (BrokenExecutor,), 2 * workers)

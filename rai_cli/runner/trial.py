@@ -3,7 +3,7 @@
 import time
 import traceback
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -46,12 +46,13 @@ class Trial:
     estimator: Any
     loss: str
     orders: list[Order]
+    threads: int = 1
 
 
 def run_trial(problem: Problem, trial: Trial) -> list[Outcome]:
     """Never raises: a job that fails is an outcome too."""
     bench = _Bench(problem, trial)
-    # One thread: workers then fill the cores exactly, and sums round alike for any n_jobs.
+    # One thread for each fit: workers then fill the cores exactly, and sums round alike for any n_jobs.
     with _thread_pools().limit(limits=1):
         return [_attempt(bench, order) for order in trial.orders]
 
@@ -68,7 +69,8 @@ class _Bench:
 
     @cached_property
     def samples(self) -> tuple[Sample, Sample]:
-        return self.problem.split(self.trial.seed)
+        train, test = self.problem.split(self.trial.seed)
+        return replace(train, threads=self.trial.threads), replace(test, threads=self.trial.threads)
 
     @cached_property
     def scorers(self) -> list[Scorer]:

@@ -1,4 +1,6 @@
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -176,3 +178,10 @@ def test_large_errors_in_an_amount_are_found(planted):
     table, _, rng = planted
     truth = rng.normal(size=len(table)) * np.where(table.plan == "p2", 2, 1)
     assert list(audit(table, truth, np.zeros(len(table)), by=["sex"]).hidden.group) == ["plan == p2"]
+
+
+def test_a_terminal_without_unicode_still_gets_the_table(scored, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [Path(sys.executable).with_name("rai-audit"), "scored.csv", "--label", "default", "--score", "risk"]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert f"{(scored.default != scored.yhat).mean():.4f}" in shown

@@ -1,4 +1,5 @@
 import json
+from threading import get_ident
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import rai_cli
 from rai_cli.datasets import demo
+from rai_cli.hypotheses.fitting import Hypothesis
 
 SMALL = "dataset.rows=1500"
 
@@ -169,3 +171,15 @@ def test_real_data(data_dir, rai_run):
     plain_script = {"ALL": 0.1777, "R1": 0.1745, "R2": 0.1826, "R6": 0.2158, "R8": 0.1894, "R9": 0.1601}
     plain_script |= {"S1": 0.1609, "S2": 0.1933, "A1": 0.1762, "A2": 0.1846}
     assert table.groupby("group").error.mean()[list(plain_script)].to_dict() == pytest.approx(plain_script, abs=0.002)
+
+
+@pytest.mark.parametrize("choices", [["hypothesis=forest", "loss=brier"], ["hypothesis=boosted", "algo.pooled=true"]])
+def test_one_seed_uses_spare_cores_and_gives_the_same_table(choices, rai_run, monkeypatch):
+    threads, predict = set(), Hypothesis._to_predict
+    monkeypatch.setattr(Hypothesis, "_to_predict", lambda *each: threads.add(get_ident()) or predict(*each))
+    quick = "hypothesis.n_estimators=3" if "forest" in choices[0] else "hypothesis.max_iter=3"
+    tables = []
+    for n_jobs in 1, 3:
+        tables.append(rai_run("dataset.rows=8000", "save_model=false", f"n_jobs={n_jobs}", quick, *choices).errors)
+        assert (len(threads) > 1) == (n_jobs > 1)
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
