@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rai_cli.arrays import Ints, Matrix, first_rows, renumber
+from rai_cli.arrays import Floats, Ints, Matrix, first_rows, renumber
 from rai_cli.hypotheses.factored import plain
 
 _WORTH_MERGING = 0.9  # above this share of distinct rows, the copy costs more than it saves
@@ -18,6 +19,7 @@ _WORTH_MERGING = 0.9  # above this share of distinct rows, the copy costs more t
 class Features:
     distinct: Matrix
     index: Ints  # each row's position in `distinct`
+    answers: WeakKeyDictionary[Any, Floats] | None = None  # by slow model: what it said of each distinct row, or NaN
 
     @classmethod
     def of(cls, X: Matrix) -> Self:
@@ -37,7 +39,11 @@ class Features:
         return len(self.index)
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(self.distinct, self.index[rows])
+        return type(self)(self.distinct, self.index[rows], self.answers)
+
+    def remembering(self) -> Self:
+        """For rows that will be asked about again and again. Their models must not change afterwards."""
+        return type(self)(self.distinct, self.index, WeakKeyDictionary())
 
     @cached_property
     def compact(self) -> tuple[Matrix, Ints]:

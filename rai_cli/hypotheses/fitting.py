@@ -18,6 +18,8 @@ from rai_cli.hypotheses.logistic import Logistic
 from rai_cli.hypotheses.weights import tally, weight_argument
 
 _DENSE_UP_TO = 200  # features; on so few, trees and networks are quicker with a dense matrix
+_READ_BY_COLUMN = ("DecisionTree", "HistGradientBoosting")
+_MOST_ANSWERS = 1 << 24
 
 
 class HasFeatures(Protocol):
@@ -33,11 +35,25 @@ class Hypothesis:
     n_classes: int | None  # None for regression
 
     def predict_rows(self, rows: HasFeatures) -> Array:
-        X, index = self._to_predict(rows.features)
-        kind = float if self.n_classes is None else np.intp
-        if not len(index):
-            return np.empty(0, dtype=kind)
-        return np.asarray(self.model.predict(_as_taken(self.model, X)), dtype=kind).ravel()[index]
+        features, kind = rows.features, float if self.n_classes is None else np.intp
+        if (known := self._answers(features)) is None:
+            return self._predict(features).astype(kind, copy=False)
+        new = features.take(np.flatnonzero(np.isnan(known[features.index])))
+        known[new.index] = self._predict(new)
+        return known[features.index].astype(kind, copy=False)
+
+    def _predict(self, features: Features) -> Array:
+        X, index = self._to_predict(features)
+        return np.ravel(self.model.predict(_as_taken(self.model, X)))[index] if len(index) else np.empty(0)
+
+    def _answers(self, features: Features) -> Floats | None:
+        """An ensemble of trees is slow enough to be asked about each row once, while there is room for the answers."""
+        answers, size = features.answers, n_rows(features.distinct)
+        if answers is None or not type(self.model).__module__.startswith("sklearn.ensemble."):
+            return None
+        if self not in answers and len(answers) * size < _MOST_ANSWERS:
+            answers[self] = np.full(size, np.nan)
+        return answers.get(self)
 
     def proba_rows(self, rows: HasFeatures) -> Floats:
         if self.n_classes is None or not hasattr(self.model, "predict_proba"):
@@ -104,4 +120,6 @@ def _resumes(previous: Any, y: Array) -> bool:
 def _as_taken(model: Any, X: Matrix) -> Matrix:
     if not sparse.issparse(X) or fits_tallies(model):
         return X
-    return X if X.shape[1] > _DENSE_UP_TO and get_tags(model).input_tags.sparse else X.toarray()
+    if X.shape[1] > _DENSE_UP_TO and get_tags(model).input_tags.sparse:
+        return X
+    return X.toarray(order="F" if type(model).__name__.startswith(_READ_BY_COLUMN) else "C")

@@ -51,7 +51,7 @@ class Problem:
         weights = check_weights(dataset.table[dataset.weight] if dataset.weight else None, len(self.y))
         source = dataset.table.drop(columns=dataset.label)  # so that no search for groups can see the label
         columns = [] if encoder is None else encoder.columns  # other columns may give away the label
-        rows = features, self.membership, source, np.arange(len(self.y))
+        rows = features.remembering(), self.membership, source, np.arange(len(self.y))
         everyone = Sample(*rows, self.y, self.classes, weights, encoder, recipe=self.recipe, searchable=columns)
         return everyone.take(train), everyone.take(test)
 

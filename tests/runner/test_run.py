@@ -183,3 +183,12 @@ def test_one_seed_uses_spare_cores_and_gives_the_same_table(choices, rai_run, mo
         tables.append(rai_run("dataset.rows=8000", "save_model=false", f"n_jobs={n_jobs}", quick, *choices).errors)
         assert (len(threads) > 1) == (n_jobs > 1)
     pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def test_a_forests_table_is_that_of_its_saved_model(rai_run):
+    """A run asks a forest about each row once, and the saved model afresh."""
+    result = rai_run(SMALL, "hypothesis=forest", "hypothesis.n_estimators=3", "algo.epsilon=0", "algo.folds=2")
+    [path], loans = result.folder.glob("models/*"), demo.load(rows=1500)
+    wrong = rai_cli.load_model(path).predict(loans.table) != loans.table.repaid
+    errors = result.errors.query("group == 'ALL'").error
+    assert errors.tolist() == pytest.approx([wrong[rows].mean() for rows in loans.split(0)])
