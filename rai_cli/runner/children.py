@@ -1,5 +1,6 @@
 """Forked child processes that never outlive the command. Nothing heavy is imported, so they can start early."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -17,7 +18,13 @@ class Children(ProcessPoolExecutor):
         """Each child first calls `prepare`, which it inherits: it is not pickled."""
         super().__init__(count, multiprocessing.get_context("fork"), _start, (prepare, os.getpid()))
         others = set(multiprocessing.active_children())
-        self.submit(int)  # they are all forked for the first task
+        collecting = gc.isenabled()
+        gc.disable()  # a child must not collect until `_start`
+        try:
+            self.submit(int)  # they are all forked for the first task
+        finally:
+            if collecting:
+                gc.enable()
         self._own = set(multiprocessing.active_children()) - others
 
     def kill(self) -> None:
@@ -32,6 +39,8 @@ def _start(prepare: Callable[[], object], parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    gc.freeze()  # finalizing the parent's garbage, such as an old pool, can hang on a lock held at the fork
+    gc.enable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=leave_with_parent, daemon=True).start()
     bytes(30 << 20)  # once it has freed a block this large, glibc reuses arrays' memory and spares the page faults
