@@ -67,6 +67,6 @@ def _read(file: Path) -> pd.DataFrame:
     income = table.income.astype(str).str.upper().str.rstrip(".")  # the test file's labels end in a dot
     if len(wrong := table.income[~income.isin(["<=50K", ">50K"])]):
         raise InputError(
-            f"{file} has the label {wrong.iloc[0]!r}, not <=50K or >50K. If it is truncated, get it again."
+            f"{file} has the label {str(wrong.iloc[0])!r}, not <=50K or >50K. If it is truncated, get it again."
         )
     return table.assign(income=income, **{name: numbers(table[name], file) for name in _NUMBERS})

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -49,7 +49,7 @@ def read_columns(path: Path, wanted: Collection[str], names: Sequence[str] | Non
             present = {name_key(name): name for name in reversed(layout.names)}
             if found := {present[name_key(name)]: name for name in wanted if name_key(name) in present}:
                 parts.append(_inferred(member, layout, list(found)).rename(columns=found))
-    pa.default_memory_pool().release_unused()  # Arrow would keep what it parsed with: several times the file's size
+    pa.default_memory_pool().release_unused()  # Arrow would keep what it parsed with
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
@@ -195,18 +195,22 @@ def _without_padding(file: IO[bytes], layout: Layout) -> IO[bytes]:
 
 
 def _inferred(member: Member, layout: Layout, columns: list[str]) -> pd.DataFrame:
-    """Some columns, with the types that Arrow finds for them."""
-    table = pa.table({name: [] for name in columns})
+    """Some columns, as numbers or text. To find the types itself, Arrow would hold thrice the whole file."""
+    as_text = pa.schema(dict.fromkeys(columns, pa.string()))
+    table = as_text.empty_table()
     with _parsing(member, layout, multiline=False) as arguments:
-        chosen = arrow_csv.ConvertOptions(include_columns=columns, null_values=_BLANKS, strings_can_be_null=True)
+        chosen = arrow_csv.ConvertOptions(
+            include_columns=columns, column_types=as_text, null_values=_BLANKS, strings_can_be_null=True
+        )
         table = arrow_csv.read_csv(*arguments, chosen)
-    if any(pa.types.is_binary(column.type) for column in table.columns):
-        raise UnicodeError
-    tidied = [_one_spelling(column) if pa.types.is_string(column.type) else column for column in table.columns]
-    return pa.table(tidied, names=columns).to_pandas().dropna(how="all")
+    return pa.table(list(map(_typed, table.columns)), names=columns).to_pandas().dropna(how="all")
 
 
-def _one_spelling(column: pa.ChunkedArray) -> pa.Array:
-    encoded = pc.utf8_trim_whitespace(column).combine_chunks().dictionary_encode()
+def _typed(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    cells = pc.utf8_trim_whitespace(column)
+    for kind in (pa.int64(), pa.float64()):
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(kind)
+    encoded = cells.combine_chunks().dictionary_encode()
     counts = np.bincount(encoded.indices.drop_null(), minlength=len(encoded.dictionary))
     return commonest_spellings(tidy_words(encoded.dictionary), counts).take(encoded.indices)
