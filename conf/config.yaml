@@ -14,6 +14,6 @@ out: null  # a new folder under results/
 data_dir: null  # $RAI_DATA_DIR, or else the user's cache folder
 download: true  # false forbids the network
 save_model: true  # the first seed's
-n_jobs: -1  # workers; -1 is one for each core
+n_jobs: -1  # cores to use; -1 is all
 backend: local  # or dask
 scheduler: null  # for dask: tcp://HOST:PORT

@@ -1,7 +1,7 @@
 """Every algorithm and hypothesis class, through `rai-run` and through Python, beside scripts/plain.py.
 
 Each input is cut at three sizes, a factor of ten apart. Both sides get one seed, and one thread
-unless told otherwise.
+unless told otherwise. They take turns, and each side's fastest round counts.
 """
 
 import argparse
@@ -116,7 +116,7 @@ def through_command(path: Path, source: Input, overrides: list[str], threads: in
 
 
 @cache
-def plain(path: Path, source: Input, method: str, hypothesis: str, order: int, threads: int) -> Cost:
+def plain(path: Path, source: Input, method: str, hypothesis: str, order: int, threads: int, _round: int) -> Cost:
     columns = source.label, ",".join(source.by), ",".join(source.codes), str(order)
     return measure([sys.executable, PLAIN, method, hypothesis, path, *columns], **with_threads(threads))
 
@@ -127,6 +127,7 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="REGEX", help="of the input's name and the overrides")
     parser.add_argument("--scales", type=float, nargs="+", default=[0.1, 1, 10], help="times the usual size")
     parser.add_argument("--threads", type=int, default=1, help="for each side")
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     threads = options.threads
     warnings.simplefilter("ignore")
@@ -141,12 +142,13 @@ def main() -> None:
                 table = source.read(options.data_dir).head(round(scale * source.usual_rows))
                 if not (path := Path(folder) / f"{name} {scale}.csv").exists():
                     table.to_csv(path, index=False)
-                theirs = plain(path, source, method, hypothesis, 2 if "hierarchy" in line else source.order, threads)
-                ours = (
-                    through_python(table, source, overrides, threads),
-                    through_command(path, source, overrides, threads).seconds,
-                )
-                for mine, other in zip(ours, (float(theirs.output.split()[-1]), theirs.seconds), strict=True):
+                order, ours, theirs = 2 if "hierarchy" in line else source.order, [], []
+                for turn in range(options.rounds):
+                    script = plain(path, source, method, hypothesis, order, threads, turn)
+                    theirs.append((float(script.output.split()[-1]), script.seconds))
+                    command = through_command(path, source, overrides, threads)
+                    ours.append((through_python(table, source, overrides, threads), command.seconds))
+                for mine, other in zip(np.min(ours, axis=0), np.min(theirs, axis=0), strict=True):
                     cells.append(f"{mine:.2f} / {other:.2f} **{other / mine:.1f}x**")
             print(f"| {name} | `{line}` | {' | '.join(cells)} |", flush=True)
 

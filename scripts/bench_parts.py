@@ -41,6 +41,11 @@ def timed(job: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[flo
     return time.perf_counter() - start, result
 
 
+def fastest(*commands: list[str | Path]) -> list[float]:
+    """Each command's least seconds in three rounds, in which they take turns."""
+    return np.min([[measure(command).seconds for command in commands] for _ in range(3)], axis=0).tolist()
+
+
 def massachusetts(data_dir: Path) -> Dataset:
     return acs.load(path=str(data_dir / "acs/employment_ma_2015_2018.csv.gz"), label="employed")
 
@@ -142,14 +147,16 @@ def commands(data_dir: Path, work: Path) -> None:
     measure([tool("rai-run"), *data, f"out={work}/model"], RAI_CACHE_DIR=str(work))
     for n in (6_000, 60_000, 600_000):
         people.iloc[-n:, :-1].to_csv(new := work / "new.csv", index=False)
-        ours = measure([tool("rai-predict"), work / "model", new, "-o", work / f"{n}.csv"]).seconds
-        theirs = measure([sys.executable, "-c", PLAIN_PREDICT, work / "plain.pkl", new, work / "plain.csv"]).seconds
+        ours, theirs = fastest(
+            [tool("rai-predict"), work / "model", new, "-o", work / f"{n}.csv"],
+            [sys.executable, "-c", PLAIN_PREDICT, work / "plain.pkl", new, work / "plain.csv"],
+        )
         print(f"rai-predict, {n:,} rows: {ours:.1f} s; a pickled Pipeline and pandas {theirs:.1f} s.")
     for seeds in (1, 10, 100):
         out = work / f"report{seeds}"
         measure([tool("rai-run"), "-m", "algo=erm,prepend", "dataset.rows=3000", f"seeds={seeds}", f"out={out}"])
-        ours, theirs = measure([tool("rai-report"), out]), measure([sys.executable, "-c", PLAIN_REPORT, out])
-        print(f"rai-report, {2 * seeds} jobs: {ours.seconds:.1f} s; one pandas chart and table {theirs.seconds:.1f} s.")
+        ours, theirs = fastest([tool("rai-report"), out], [sys.executable, "-c", PLAIN_REPORT, out])
+        print(f"rai-report, {2 * seeds} jobs: {ours:.1f} s; one pandas chart and table {theirs:.1f} s.")
 
 
 PARTS = {part.__name__: part for part in (fits, fairlearn, scale, runner, commands)}
