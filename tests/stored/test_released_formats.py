@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 @pytest.mark.parametrize("version", range(1, MODEL_FORMAT + 1))
 def test_results_and_models_open(version, tmp_path):
     shutil.unpack_archive(HERE / f"format-{version}.zip", tmp_path / "stored")
-    folders = sorted((tmp_path / "stored").iterdir())
+    folders = sorted(path.parent for path in (tmp_path / "stored").glob("*/manifest.json"))
     assert len(folders) >= 4
     for folder in folders:
         results, new = Results.open(folder), pd.read_csv(folder / "new.csv")
