@@ -17,7 +17,7 @@ from sklearn.metrics import log_loss
 from threadpoolctl import threadpool_limits
 
 from rai_cli import Logistic, RAIGame
-from rai_cli.arrays import Array, Floats
+from rai_cli.basics.arrays import Array, Floats
 from rai_cli.datasets import cifar, compas
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.risks import ChiSquare, CVaR

@@ -17,10 +17,11 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from rai_cli import GroupPrepend, Groups, Logistic, Prepend, ShakyPrepend
+from rai_cli.fitting.cache import FitCache
+from rai_cli.fitting.sample import Sample
 from rai_cli.groups import Membership
-from rai_cli.hypotheses.features import Features
+from rai_cli.hypotheses.encoding.features import Features
 from rai_cli.multigroup.fits import fit_groups
-from rai_cli.sample import Sample
 
 FAMILIES = {
     "crossed": "8 attributes of 6 values, and their pairs",
@@ -43,7 +44,9 @@ def make_sample(family: str, n: int) -> Sample:
     else:
         recipe = Groups(rules={f"g{g}": f"a{g % 8} {'<>'[g // 8 % 2]} {rng.integers(100, 5900)}" for g in range(1000)})
     y = (rng.random(n) < expit(odds + X[:, 0])).astype(int)
-    return Sample(Features.of(X), Membership.of(recipe.form(table), table), table, np.arange(n), y, np.arange(2))
+    return Sample(
+        Features.of(X), Membership.of(recipe.form(table), table), table, np.arange(n), y, np.arange(2), cache=FitCache()
+    )
 
 
 def plain_loop(sample: Sample, rounds: int) -> tuple[float, float, list[int]]:

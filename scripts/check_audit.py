@@ -7,10 +7,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from rai_cli.evaluation import audit
-from rai_cli.evaluation.auditing import figures_by_group
-from rai_cli.evaluation.outcomes import Outcomes
+from rai_cli import audit
+from rai_cli.auditing.audit import figures_by_group
+from rai_cli.evaluation.scored import ScoredRows
 from rai_cli.groups import Group, Groups, Membership
+from rai_cli.metrics.catalogue import ERROR, LOSSES
+from rai_cli.metrics.moments import GroupedRows
+from rai_cli.metrics.predictions import Predictions
 
 SIZES = (5, 20, 100, 500, 5_000)
 # The loss, the model's errors, and their true mean loss.
@@ -77,10 +80,13 @@ def coverage(size: int, case: str, rate: float, count: int) -> dict[str, float]:
     def audited() -> pd.DataFrame:
         if case in AMOUNTS:
             loss, draw, _ = AMOUNTS[case]
-            return figures_by_group(Outcomes(draw(rng, rows), np.zeros(rows), loss), membership)
+            return figures_by_group(
+                ScoredRows(Predictions(draw(rng, rows), np.zeros(rows)), GroupedRows(membership), None), LOSSES[loss]
+            )
         label, prediction = outcomes(np.full(rows, rate), rng)
-        known = Outcomes(label, prediction, "zero_one", [False, True], 1, np.where(prediction, 0.8, 0.3))
-        return figures_by_group(known, membership, rng.lognormal(size=rows) if case == "weighted" else None)
+        known = Predictions(label * 1, prediction * 1, 1, np.where(prediction, 0.8, 0.3))
+        grouped = GroupedRows(membership, rng.lognormal(size=rows) if case == "weighted" else None)
+        return figures_by_group(ScoredRows(known, grouped, [False, True]), ERROR)
 
     errors = pd.concat([audited()[1:] for _ in range(count // batch)])
     truths = {"error": AMOUNTS[case][2] if case in AMOUNTS else rate, "fpr": rate, "fnr": rate}
@@ -99,8 +105,8 @@ def coverage_at_once(count: int) -> float:
     spans = [(start := int(rng.integers(5_000)), start + round(size)) for size in np.geomspace(5, 5_000, 40)]
     groups = Groups(rules={f"g{each}": f"at >= {low} and at < {high}" for each, (low, high) in enumerate(spans)})
     membership = Membership.of(groups.form(table), table)
-    drawn = (Outcomes(*outcomes(np.full(len(table), 0.2), rng), "zero_one") for _ in range(count))
-    tables = (figures_by_group(each, membership) for each in drawn)
+    drawn = (Predictions(*np.array(outcomes(np.full(len(table), 0.2), rng), dtype=int)) for _ in range(count))
+    tables = (figures_by_group(ScoredRows(each, GroupedRows(membership), [0, 1]), ERROR) for each in drawn)
     return np.mean([((each.ci_all_low <= 0.2) & (each.ci_all_high >= 0.2)).all() for each in tables])
 
 

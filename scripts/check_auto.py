@@ -20,12 +20,12 @@ import rai_cli
 from rai_cli.base import Learner
 from rai_cli.datasets import acs, adult, compas
 from rai_cli.datasets.dataset import Dataset
+from rai_cli.fitting.sample import Sample
 from rai_cli.groups import Groups
 from rai_cli.hypotheses import Logistic
-from rai_cli.losses import LOSSES
+from rai_cli.metrics.catalogue import LOSSES
 from rai_cli.multigroup.fits import fit_groups, own_losses
 from rai_cli.runner.problem import Problem
-from rai_cli.sample import Sample
 
 FEWEST_ROWS = 1_000
 LOSS = LOSSES["zero_one"]
@@ -63,10 +63,10 @@ def measure(learner: Learner | None, train: Sample, test: Sample, seed: int) -> 
 
 
 def collect(name: str, options: argparse.Namespace) -> pd.DataFrame:
-    problem = cache(lambda: Problem.of(DATA[name](options.data_dir), Groups(order=2), classifies=True))
+    problem = cache(lambda: Problem(DATA[name](options.data_dir), Groups(order=2), classifies=True))
     tables = []
     for seed in range(options.seeds):
-        split = cache(lambda seed=seed: problem().split(seed))
+        split = cache(lambda seed=seed: tuple(problem().split(seed).samples.values()))
         for method, make in (OURS | BASELINES).items():
             if options.only and method not in options.only:
                 continue

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from rai_cli import RAIGame, run
-from rai_cli.datasets.illustration import load
+from rai_cli.datasets.synthetic.illustration import load
 from rai_cli.risks import CVaR
 
 Line = tuple[str, bool]

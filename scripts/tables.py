@@ -14,11 +14,11 @@ from pathlib import Path
 from rai_cli.cli.command import Arguments, command
 from rai_cli.config.library import Library
 from rai_cli.config.plan import Plan, make_plan
-from rai_cli.datasets.folders import data_folder
+from rai_cli.datasets.cache import data_folder
 from rai_cli.errors import InputError
 from rai_cli.runner.jobs import make_jobs
 from rai_cli.runner.sweep import execute
-from rai_cli.storage import write_text
+from rai_cli.system.files import write_text
 
 DOCS = Path(__file__).resolve().parents[1] / "docs" / "results.md"
 _ABSENT = re.compile("download=false|vision extra")  # loaders say so only of data that they would fetch or build

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rai_cli.cli.command import Arguments, command, new_parser
 from rai_cli.cli.reading import add_names, add_reading, read_options
 from rai_cli.errors import InputError
-from rai_cli.startup import importing
+from rai_cli.system.startup import importing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,8 +34,12 @@ def _parser() -> argparse.ArgumentParser:
     model.add_argument("--score", metavar="COLUMN", help="probabilities of the positive class; adds calibration")
     model.add_argument("--positive", metavar="CLASS", help="default: yes, true or 1, or what high scores predict")
     model.add_argument("--threshold", type=float, metavar="X", help="predict from scores of X and up (default: 0.5)")
+    model.add_argument(
+        "--miss-cost", type=float, metavar="N", help="false positives that a miss costs; cuts at 1/(1+N)"
+    )
+    model.add_argument("--cluster", metavar="COLUMN", help="whose a row is, or none (default: a repeating identifier)")
     model.add_argument("--weight", metavar="COLUMN", help="row weights")
-    model.add_argument("--loss", default="auto", choices=["auto", "zero_one", "squared", "absolute"])
+    model.add_argument("--loss", default="auto", metavar="NAME", help="zero_one, log, brier, squared or absolute")
     groups = parser.add_argument_group("groups")
     add_names(groups, "--by", "one group for each value (default: the columns with a few categories)")
     groups.add_argument("--order", type=int, default=1, metavar="N", help="2 adds the pairwise intersections")
@@ -56,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Arguments) -> int:
     options = _parser().parse_args(arguments)
     with importing():
-        from rai_cli.evaluation.auditing import audit
+        from rai_cli.auditing.audit import audit
         from rai_cli.groups import Groups
         from rai_cli.report.audit import check_folder, save_audit, show_audit
 
@@ -64,12 +68,14 @@ def main(arguments: Arguments) -> int:
         check_folder(options.out.expanduser())
     bins = {name: _edges(name, text) for name, text in _pairs(options.bins, "--bins", "age=30,50").items()}
     groups = Groups(options.by, options.order, bins, _pairs(options.rule, "--rule", "'old=age > 65'"))
-    table, notes = _read(options, groups.mentions())
-    passed = ("label", "prediction", "score", "weight", "positive", "threshold", "loss", "seed")
+    cluster = False if str(options.cluster).lower() in ("none", "false") and options.cluster else options.cluster
+    table, notes = _read(options, groups.mentions(), cluster)
+    passed = ("label", "prediction", "score", "weight", "positive", "threshold", "loss", "miss_cost", "seed")
     try:
         result = audit(
             table,
             by=groups,
+            cluster=cluster,
             search=False if options.no_search else options.search or True,
             ignore=options.ignore or (),
             prefix="--",
@@ -82,12 +88,18 @@ def main(arguments: Arguments) -> int:
     return 0
 
 
-def _read(options: argparse.Namespace, mentioned: list[str]) -> tuple["pd.DataFrame", list[str]]:
+def _read(
+    options: argparse.Namespace, mentioned: list[str], cluster: str | bool | None
+) -> tuple["pd.DataFrame", list[str]]:
     """A column that was not asked for by name does not stop the audit if it cannot be read."""
-    from rai_cli.datasets.columns import Column, Reader
-    from rai_cli.datasets.sheets import read_sheet
+    from rai_cli.tables.columns import Column, Reader
+    from rai_cli.tables.sheets import read_sheet
 
-    roles = [name for name in (options.label, options.prediction, options.score, options.weight) if name]
+    roles = [
+        name
+        for name in (options.label, options.prediction, options.score, options.weight, cluster)
+        if isinstance(name, str)
+    ]
     named = [*roles, *(options.by or []), *(options.search or [])]
     sheet = read_sheet(options.file, named, reading := read_options(options)).spelled_as([*named, *mentioned])
     needed = {*map(sheet.require, named), *map(sheet.find, mentioned)}

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from rai_cli.cli.command import Arguments, command, new_parser
 from rai_cli.cli.reading import add_names, add_reading, read_options
 from rai_cli.errors import InputError
-from rai_cli.startup import import_for_skops, importing
-from rai_cli.storage import atomic
+from rai_cli.system.files import atomic
+from rai_cli.system.startup import importing
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -46,13 +46,12 @@ def main(arguments: Arguments) -> int:
     if out and out.exists() and options.file.expanduser().exists() and out.samefile(options.file.expanduser()):
         raise InputError(f"{out} is the file to score. Write the predictions to another.")
     with importing():
-        import_for_skops()
         from rai_cli.base import Learner
+        from rai_cli.runner.predicting import predict_file, score_meaning
         from rai_cli.stored.choosing import model_file
         from rai_cli.stored.models import load_model
-        from rai_cli.stored.predicting import predict_file, score_meaning
 
-        model = load_model(model_file(options.source, options.model), options.trust or ())  # it imports skops
+        model = load_model(model_file(options.source, options.model), options.trust or ())
     if not isinstance(model, Learner) or not hasattr(model, "groups_"):
         raise InputError(f"{options.source} does not hold a fitted algorithm of rai. Wrap an estimator in ERM(...).")
     table, notes = predict_file(model, options.file, read_options(options))
@@ -66,7 +65,7 @@ def main(arguments: Arguments) -> int:
 
 
 def _write(table: "pa.Table", out: Path | None) -> None:
-    from rai_cli.csv_files import write_cells
+    from rai_cli.tables.writing import write_cells
 
     if out is None:
         return write_cells(sys.stdout.buffer, table)

@@ -5,8 +5,9 @@ from datetime import datetime
 from pathlib import Path
 
 from rai_cli.cli.command import Arguments, command, new_parser
+from rai_cli.cli.reading import add_names
 from rai_cli.errors import InputError
-from rai_cli.startup import importing
+from rai_cli.system.startup import importing
 
 _SIGNATURE = b'<meta name="generator" content="rai">'
 _AUDIT = "audit.json"
@@ -15,6 +16,7 @@ examples:
   rai-report results/loans
   rai-report results/before results/after -o comparison
   rai-report results/sweep --baseline 'erm, forest'
+  rai-report results/loans --metric auc
 """
 
 
@@ -32,6 +34,8 @@ def _parser() -> argparse.ArgumentParser:
         help="a folder, or NAME.html for the page alone. Default: DIR, or for several a new one",
     )
     parser.add_argument("--baseline", metavar="RUN", help="the run that the others are compared with. Default: erm")
+    add_names(parser, "--metric", "more metrics, such as auc, from the predictions that the runs kept")
+    parser.add_argument("--least-rows", type=int, metavar="N", help="that a group needs to count as the worst")
     return parser
 
 
@@ -43,13 +47,18 @@ def main(arguments: Arguments) -> int:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}. Name the `out` of a run.")
         if (folder / _AUDIT).exists():
-            return _of_audit(folder, is_alone=len(folders) == 1 and not (options.out or options.baseline))
+            return _of_audit(
+                folder, is_alone=len(folders) == 1 and not (options.out or options.baseline or options.metric)
+            )
 
     with importing():
+        from rai_cli.evaluation.results import Results
+        from rai_cli.metrics.catalogue import require_metrics
         from rai_cli.report.files import write_report
-        from rai_cli.stored.results import Results
 
-    results = [Results.open(folder) for folder in folders]
+    results = [Results.open(folder, options.metric or (), options.least_rows) for folder in folders]
+    if options.metric:
+        require_metrics(options.metric, [name for each in results for name in each.metrics.metric.unique()])
     out = _destination(options.out, folders)
     if out.suffix.lower() == ".html":
         written = write_report(results, out, options.baseline, every_format=False)

@@ -9,7 +9,7 @@ import yaml
 
 from rai_cli.cli.command import Arguments, command, new_parser
 from rai_cli.config.library import CONFIG_GROUPS, Library
-from rai_cli.startup import importing
+from rai_cli.system.startup import importing
 
 _HELP = """\
 choices:
@@ -20,7 +20,12 @@ settings:
   out=DIR           default: a new folder under results/. The same DIR resumes
   data_dir=DIR      default: $RAI_DATA_DIR, or else your cache folder
   download=false    forbid the network
-  loss=NAME         zero_one, brier, squared or absolute
+  loss=NAME         zero_one, log, brier, squared or absolute
+  miss_cost=6       a false negative costs six false positives; positive=CLASS names the class
+  metrics=[auc]     more metrics for metrics.csv
+  dataset.cluster=COLUMN, dataset.time=COLUMN
+                    keep one person's rows together; test on the latest rows
+  refit=true        save a model fitted on all rows, after the scoring
   n_jobs=-1         workers; or backend=dask scheduler=tcp://HOST:PORT
   GROUP.OPTION=X    such as algo.epsilon=0; --cfg lists those of your choices
 

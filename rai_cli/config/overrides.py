@@ -13,7 +13,7 @@ from rai_cli.errors import InputError
 
 _ARGUMENT = re.compile(r"(?P<prefix>\+{0,2})(?P<key>[^=~+][^=]*)=(?P<text>.*)|~(?P<removed>[^=]+)(=.*)?", re.DOTALL)
 _NEVER_SWEPT = re.compile(r"out|data_dir|name|scheduler|groups\.rules\..+")
-_TEXT = re.compile(r"dataset\.(\w*path|base_url|label|weight|checksum|sheet)")
+_TEXT = re.compile(r"positive|dataset\.(\w*path|base_url|label|weight|checksum|sheet|time|cluster)")
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,16 @@ def parse_override(argument: str) -> Override:
         return Override(parts["removed"], (None,), removes=True)
     key, text = parts["key"].strip(), parts["text"]
     if _NEVER_SWEPT.fullmatch(key) or (_TEXT.fullmatch(key) and ("," not in text or os.path.exists(text))):
-        values = [_as_typed(text)]
+        values: list[Any] = [_as_typed(text)]
     elif _TEXT.fullmatch(key):
         values = [_as_typed(each) for each in re.findall(r"""("[^"]*"|'[^']*'|[^,]+),?""", text)]
     else:
         values = _values(key, text)
+    if key == "dataset.cluster":
+        values = [
+            {"false": False, "none": False, "true": None}.get(str(each).lower(), each) if each else each
+            for each in values
+        ]
     return Override(key, tuple(values), adds=bool(parts["prefix"]))
 
 

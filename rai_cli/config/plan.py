@@ -13,9 +13,10 @@ from typing import Any
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from rai_cli.basics.settings import as_names, check_count
 from rai_cli.config.library import CONFIG_GROUPS, Library
 from rai_cli.config.overrides import Override, parse_override
-from rai_cli.errors import InputError, check_count, unknown
+from rai_cli.errors import InputError, unknown
 
 MAX_JOBS = 100_000
 
@@ -198,9 +199,11 @@ def _check_settings(config: dict[str, Any], first_seeds: Sequence[Any]) -> None:
             raise InputError(f"Seeds must be below 2^32, and {seed} is too large.")
     if not isinstance(config["n_jobs"], int) or not config["n_jobs"]:
         raise InputError(f"n_jobs must be a number of workers, or -1 for one per core, not {config['n_jobs']!r}.")
-    for key in ("download", "save_model"):
+    for key in ("download", "save_model", "refit"):
         if not isinstance(config[key], bool):
             raise InputError(f"{key} must be true or false, not {config[key]!r}.")
+    check_count("least_rows", config["least_rows"], least=0)
+    config["metrics"] = as_names(config["metrics"])
     if config["backend"] not in ("local", "dask"):
         raise unknown("backend", config["backend"], ["local", "dask"])
     if (config["backend"] == "dask") != bool(config["scheduler"]):

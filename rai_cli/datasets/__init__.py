@@ -1,1 +1,11 @@
-"""Data sets: one module per source, each with a `load` that returns a `Dataset`."""
+"""Data sets. Each is a module with a `load` that returns a `Dataset`, as in `rai_cli.datasets.adult.load()`."""
+
+from rai_cli.basics.lazy import exports
+
+__getattr__, __all__ = exports(
+    __name__,
+    {
+        "sources": ("acs", "adult", "cifar", "compas", "digits", "embeddings", "table"),
+        "synthetic": ("demo", "hidden_strata", "illustration", "ladder", "simulations", "thresholds"),
+    },
+)

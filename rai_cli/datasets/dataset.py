@@ -1,26 +1,40 @@
-"""What a loader returns."""
+"""What a loader returns, and which of its rows serve for what."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import ceil
+from typing import Self
 
 import joblib
 import numpy as np
 import pandas as pd
 
-from rai_cli.arrays import Floats, Ints
-from rai_cli.datasets.columns import Column, Inputs
-from rai_cli.errors import InputError, check_number
+from rai_cli.basics.arrays import Array, Floats, Ints
+from rai_cli.basics.settings import as_names, check_number, check_share
+from rai_cli.errors import InputError
 from rai_cli.groups.family import Attributes
+from rai_cli.groups.rules import find_column
+from rai_cli.hypotheses.encoding.encoder import distinct_rows
+from rai_cli.hypotheses.encoding.features import Features
+from rai_cli.splits.clusters import Clusters, find_copies, find_identifier, number_clusters
+from rai_cli.splits.splitter import Splitter
+from rai_cli.tables.columns import Column, Inputs
+from rai_cli.tables.roles import check_filled
+
+IF_INDEPENDENT = "dataset.cluster=false"
 
 
 @dataclass(eq=False)
 class Dataset:
+    """A table with a label, and how to split it. The comments on the fields describe them."""
+
     name: str  # says what was actually read
     table: pd.DataFrame  # the label and every column that a group may use; codes have the category dtype
     label: str
     features: list[str] | Floats  # columns to encode, or a matrix to use as it is
-    groups: Attributes = field(default_factory=dict)  # the usual ones
+    groups: Attributes | None = field(
+        default_factory=dict
+    )  # the usual ones. None: by the training rows' few categories
     test_size: float = 0.2
     test_rows: Ints | None = None  # a fixed test set, in place of a random one
     split_seed: int | None = None  # one random split for all seeds
@@ -30,10 +44,25 @@ class Dataset:
     notes: list[str] = field(default_factory=list)  # what the user should be told
     test_is_population: bool = False  # the weighted test rows are the distribution itself, not a sample of it
     inputs: Inputs = field(default_factory=Inputs)  # how the rows were read, so that new ones are read alike
+    cluster: str | bool | None = None  # the column that says whose a row is. None: look for one. False: there is none
+    time: str | None = None  # a column of dates or numbers: the rows held out are then the latest
+    validation_size: float | None = None  # a share of the rows that are not test rows
+    train_size: float | None = None  # a share of the rows left, or their number
+    test_seen: bool = False  # score held-out rows even if their cluster has training rows
+    splitter: Splitter | None = None  # set by `arranged`
 
     def __post_init__(self) -> None:
         self.rows_read = self.rows_read or len(self.table)
-        check_number("dataset.test_size", self.test_size, lambda share: 0 < share < 1, "between 0 and 1")
+        check_share("dataset.test_size", self.test_size)
+        if self.validation_size is not None:
+            check_share("dataset.validation_size", self.validation_size)
+        if self.train_size is not None:
+            expected = "a share of the training rows, or their number"
+            check_number(
+                "dataset.train_size", self.train_size, lambda size: 0 < size <= 1 or size % 1 == 0 < size, expected
+            )
+        if not isinstance(self.test_seen, bool):
+            raise InputError(f"dataset.test_seen must be true or false, not {self.test_seen!r}.")
         if self.test_rows is None and len(self.table) * (1 - self.test_size) < 2:
             raise InputError(
                 f"{self.name} has {len(self.table)} usable rows of {self.rows_read} read, too few to split."
@@ -49,15 +78,116 @@ class Dataset:
     @cached_property
     def model_inputs(self) -> Inputs:
         """`inputs`, with the columns that the loader did not describe taken to be as they are in the table."""
-        described = {self.label, self.weight, *(column.name for column in self.inputs.columns)}
+        private = {self.cluster, self.time}.difference(self.features if isinstance(self.features, list) else ())
+        described = {self.label, self.weight, *private, *(column.name for column in self.inputs.columns)}
         others = (Column.like(values) for name, values in self.table.items() if name not in described)
-        return replace(self.inputs, columns=(*self.inputs.columns, *others))
+        return replace(
+            self.inputs, columns=tuple(each for each in (*self.inputs.columns, *others) if each.name not in private)
+        )
+
+    @cached_property
+    def pool(self) -> Ints:
+        """The rows that some seed may train on."""
+        return np.delete(np.arange(len(self.table)), [] if self.test_rows is None else self.test_rows)
+
+    def arranged(self, kept: Collection[str] = ()) -> Self:
+        """With its clusters found and its time read. Neither's column is a feature, unless it is one to be `kept`."""
+        if self.splitter is not None:
+            return self
+        time = None if self.time is None else find_column(str(self.time), self.table.columns, "column of times")
+        splitter = Splitter(len(self.table), time=None if time is None else _times(self.table[time]))
+        timed = replace(self, time=time, splitter=splitter, notes=list(self.notes))
+        if time is not None and self.test_rows is None:
+            timed = replace(timed, test_rows=splitter.hold_out(self.test_size, seed=0)[1])
+        clusters = timed._clusters([*kept, *as_names(time)])
+        aside = {time, None if clusters is None or clusters.is_feature else clusters.column}.difference(kept)
+        done = replace(
+            timed,
+            features=[name for name in self.features if name not in aside]
+            if isinstance(self.features, list)
+            else self.features,
+            cluster=clusters.column if clusters else False,
+            splitter=replace(splitter, cluster=clusters.codes if clusters else None),
+        )
+        if done.test_rows is not None and (seen := len(done.test_rows) - len(done._unseen(done.test_rows, done.pool))):
+            done.notes.append(
+                f"{seen:,} of {len(done.test_rows):,} test rows are not scored, as their cluster has training rows. "
+                "To score them too: dataset.test_seen=true"
+            )
+        return done
 
     def split(self, seed: int) -> tuple[Ints, Ints]:
-        """Training and test rows: scikit-learn's split over the rows in file order, unless a test set is fixed."""
+        """The rows to learn from, and the test rows: scikit-learn's split in file order, unless a test set is fixed."""
         if self.test_rows is not None:
-            return np.delete(np.arange(len(self.table)), self.test_rows), self.test_rows
-        # What `train_test_split` does, written out so that reading data need not wait for scikit-learn's import.
-        rows = np.random.RandomState(seed if self.split_seed is None else self.split_seed).permutation(len(self.table))
-        test, train = np.split(rows, [ceil(self.test_size * len(rows))])
-        return train, test
+            return self.pool, self._unseen(self.test_rows, self.pool)
+        return self._splitter.hold_out(self.test_size, self._seed(seed))
+
+    def parts(self, seed: int) -> dict[str, Ints]:
+        """The rows of "train", of "validation" if any are set aside, and of "test"."""
+        train, test = self.split(seed)
+        held_out = {"test": test}
+        if self.validation_size is not None:
+            kept, held = self._splitter.take(train).hold_out(self.validation_size, self._seed(seed))
+            train, held_out = train[kept], {"validation": self._unseen(train[held], train[kept]), **held_out}
+        if self.train_size not in (None, 1):
+            if self.train_size > len(train):
+                raise InputError(
+                    f"dataset.train_size is {self.train_size:,}, and there are only {len(train):,} training rows."
+                )
+            if self.train_size < len(train):
+                train = train[self._splitter.take(train).hold_out(self.train_size, seed)[1]]
+        if len(train) < 2:
+            raise InputError(
+                f"The split of {self.name} leaves {len(train)} training rows. Check dataset.cluster and the sizes."
+            )
+        return {"train": train, **held_out}
+
+    def cluster_of(self, rows: Ints) -> Ints | None:
+        return self._splitter.take(rows).cluster
+
+    @property
+    def _splitter(self) -> Splitter:
+        return self.splitter or Splitter(len(self.table))
+
+    def _seed(self, seed: int) -> int:
+        return seed if self.split_seed is None else self.split_seed
+
+    def _unseen(self, held: Ints, trained: Ints) -> Ints:
+        unseen = held if self.test_seen else self._splitter.unseen(held, trained)
+        if not len(unseen):
+            raise InputError(
+                f"Every held-out row of {self.name} shares its {repr(self.cluster) if self.cluster else 'features'} with a "
+                "training row. If the model is for those same cases, set dataset.test_seen=true."
+            )
+        return unseen
+
+    def _clusters(self, skipped: list[str]) -> Clusters | None:
+        """Test rows that are fixed have no part in finding them."""
+        if self.cluster is False:
+            return None
+        if self.cluster not in (None, True):
+            name = find_column(str(self.cluster), self.table.columns, "column of clusters")
+            if name == self.label:
+                raise InputError(f"{name!r} is the label, so it cannot be dataset.cluster.")
+            return Clusters(number_clusters(self.table[name], len(self.table)), name)
+        rows = self.table if self.test_rows is None else self.table.take(self.pool)
+        if found := find_identifier(rows, other_than=[*skipped, self.label, *as_names(self.weight)]):
+            self.notes.append(found.describe(IF_INDEPENDENT))
+            return replace(found, codes=number_clusters(self.table[found.column], len(self.table)))
+        if isinstance(self.features, list):
+            features, distinct = rows[self.features], distinct_rows(self.table[self.features])[1]
+        else:
+            features, distinct = pd.DataFrame(self.features[self.pool], copy=False), Features.of(self.features).index
+        if found := find_copies(features, pd.factorize(distinct[self.pool])[0], rows[self.label].to_numpy()):
+            self.notes.append(found.describe(IF_INDEPENDENT))
+            return Clusters(distinct)
+        return None
+
+
+def _times(values: pd.Series) -> Array:
+    if values.dtype.kind not in "iufM":
+        raise InputError(
+            f"dataset.time needs dates or numbers, and {values.name!r} has values such as {values.iloc[0]!r}."
+        )
+    check_filled(values)
+    return values.rank(method="dense").to_numpy()

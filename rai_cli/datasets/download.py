@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rai_cli.datasets.folders import cache_folder, data_folder
+from rai_cli.datasets.cache import cache_folder, data_folder
 from rai_cli.errors import InputError
-from rai_cli.progress import progress_bar
+from rai_cli.system.progress import progress_bar
 
 _TIMEOUT_S = 30
 

@@ -8,15 +8,15 @@ for their number.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 
 import numpy as np
 from scipy.special import ndtri
 
-from rai_cli.arrays import Array, Bools, Floats, Ints
-from rai_cli.evaluation.errors import Moments
-from rai_cli.evaluation.intervals import LEVEL, Interval
+from rai_cli.basics.arrays import Array, Bools, Floats
 from rai_cli.evaluation.summary import seeds_interval
-from rai_cli.groups import Membership
+from rai_cli.metrics.intervals import LEVEL, Interval
+from rai_cli.metrics.moments import GroupedRows
 
 WORST = "worst group"
 
@@ -56,38 +56,21 @@ class Verdict:
 
 
 class PairedRows:
-    """Two runs' losses on the same test rows. `bounded` losses lie in [0, 1]."""
+    """Two runs' losses, which are at most `most`, on the same test rows. Only `eligible` groups can be the worst."""
 
     def __init__(
-        self,
-        ours: Array,
-        theirs: Array,
-        names: Sequence[str],
-        cell: Ints,
-        holds: Bools,
-        weights: Floats | None = None,
-        bounded: bool = True,
+        self, ours: Array, theirs: Array, rows: GroupedRows, most: float = 1.0, eligible: Bools | None = None
     ) -> None:
-        self.names, self.bounded = names, bounded
-        if weights is None and ours.dtype == theirs.dtype == np.uint8:  # 0 or 1: a cell has four kinds of row
-            counts = np.bincount(4 * cell.astype(np.intp) + (2 * ours + theirs))
-            kinds = np.flatnonzero(counts)
-            cell, ours, theirs = kinds // 4, kinds // 2 % 2, kinds % 2
-            self._mass = self._squared_mass = counts[kinds].astype(float)
-        else:
-            self._mass = np.ones(len(cell)) if weights is None else weights
-            self._squared_mass = self._mass**2
-        self._rows = Membership((), cell.astype(np.intp), holds)
-        self._ours, self._theirs = ours.astype(float), theirs.astype(float)
-        totals = self._rows.sum_by_group(self._mass)
-        self._totals = np.where(totals > 0, totals, np.nan)
+        if ours.dtype == theirs.dtype == np.uint8:  # 0 or 1: a cell has four kinds of row
+            rows, kept = rows.merged(2 * ours + theirs)
+            ours, theirs = ours[kept], theirs[kept]
+        self._ours, self._theirs, self._rows, self._most = ours.astype(float), theirs.astype(float), rows, most
+        self._or_nan = 1.0 if eligible is None else np.where(eligible, 1.0, np.nan)
 
     @cached_property
     def by_group(self) -> Difference:
-        gaps = self._ours - self._theirs
-        mean = self._mean(gaps)
-        moments = Moments(mean, np.maximum(self._mean(gaps**2) - mean**2, 0), self._sizes)
-        return Difference(self.names, mean, lambda level: moments.difference_interval(self.bounded, level))
+        moments = self._rows.moments(self._ours - self._theirs, self._most)
+        return Difference(self._rows.membership.names, moments.mean, moments.difference_interval)
 
     @cached_property
     def worst(self) -> Difference:
@@ -98,7 +81,7 @@ class PairedRows:
         def limits(level: float) -> Interval:
             # It also lies among the groups' own differences, which is tighter for models that nearly agree.
             each = (1 + level) / 2
-            low, high = self.by_group.limits(each)
+            low, high = (side * self._or_nan for side in self.by_group.limits(each))
             return np.maximum(-below(each), np.nanmin(low)), np.minimum(above(each), np.nanmax(high))
 
         return Difference([WORST], np.array([value]), limits)
@@ -109,32 +92,24 @@ class PairedRows:
         The true worst h is one group, whichever it is, so the h need no allowance. The choice of g does.
         """
         mean_a, mean_b = self._mean(a), self._mean(b)
-        variance_b = self._variance(b, mean_b)
+        variance_b = self._variance(b)
         lowest_b = mean_b - 2 * np.sqrt(variance_b)
         g = int(np.nanargmax(lowest_b))
-        residual = (b - mean_b[g]) * self._rows.mask(g) / self._totals[g]
-        covariance = (self._squared_sum(a * residual) - mean_a * self._squared_sum(residual)) / self._totals
-        error = np.sqrt(np.maximum(self._variance(a, mean_a) + variance_b[g] - 2 * covariance, 0))
+        covariance = self._rows.covariances(a, b, g)
+        error = np.sqrt(np.maximum(self._variance(a) + variance_b[g] - 2 * covariance, 0))
         present = np.count_nonzero(np.isfinite(mean_a))
         gaps = mean_a - mean_b[g]
         return lambda level: np.array([np.nanmax(gaps - ndtri((1 - level) / 2 / present) * error)])
 
-    @cached_property
-    def _sizes(self) -> Floats:
-        """Kish's effective sizes."""
-        return self._totals**2 / self._rows.sum_by_group(self._squared_mass)
-
     def _mean(self, values: Floats) -> Floats:
-        return self._rows.sum_by_group(self._mass * values) / self._totals
+        return self._rows.means(values) * self._or_nan
 
-    def _squared_sum(self, values: Floats) -> Floats:
-        return self._rows.sum_by_group(self._squared_mass * values)
-
-    def _variance(self, values: Floats, mean: Floats) -> Floats:
+    def _variance(self, values: Floats) -> Floats:
         """Of each group's mean, with one more typical row, so that a few rows that all agree do not look certain."""
-        spread = (self._squared_sum(values**2) - 2 * mean * self._squared_sum(values)) / self._totals**2
-        typical = 1 if self.bounded else self._mean(values**2)[0]
-        return np.maximum(spread + mean**2 / self._sizes, 0) + typical / self._sizes**2
+        moments = self._rows.moments(values, self._most)
+        typical = self._most**2 if self._most < inf else moments.variance[0] + moments.mean[0] ** 2
+        n = np.where(moments.n > 0, moments.n, np.nan)
+        return moments.variance / n + typical / n**2
 
 
 def from_interval(names: Sequence[str], value: Floats, low: Floats, high: Floats) -> Difference:

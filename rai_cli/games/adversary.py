@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rai_cli.arrays import Bools, Floats, Ints, first_rows, renumber
+from rai_cli.basics.arrays import Bools, Floats, Ints, first_rows, renumber
+from rai_cli.fitting.sample import Sample
 from rai_cli.risks import GroupRisk, Population, Response, Risk
 from rai_cli.risks.population import shares
-from rai_cli.sample import Sample
 
 
 class Adversary:
@@ -26,7 +26,7 @@ class Adversary:
             self.cell, holds = known_groups(sample, unions=not isinstance(risk, GroupRisk))
         self._cell_groups = sparse.csr_array(holds.T, dtype=float)
 
-    def table(self, losses: Sequence[Floats]) -> "Table":
+    def table(self, losses: Sequence[Floats]) -> "RestrictedGame":
         """The game restricted to these vectors of row losses and their combinations."""
         kind = self.cell
         for each in losses:
@@ -35,7 +35,7 @@ class Adversary:
         examples = first_rows(kind)
         groups = self._cell_groups[self.cell[examples]] if self.risk.needs_groups else None
         population = Population(np.bincount(kind, self.mass).astype(float, copy=False), groups)
-        return Table(self, kind, population, np.array([each[examples] for each in losses], dtype=float))
+        return RestrictedGame(self, kind, population, np.array([each[examples] for each in losses], dtype=float))
 
     def respond(self, losses: Floats, eta: float) -> Response:
         table = self.table([losses])
@@ -53,7 +53,7 @@ class Adversary:
 
 
 @dataclass
-class Table:
+class RestrictedGame:
     adversary: Adversary
     kind: Ints  # of each row
     population: Population  # of the kinds

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
 from rai_cli.games.solver import Setting, Solver, line_search
 from rai_cli.risks import Simplex
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
 from rai_cli.games.adversary import Adversary
 from rai_cli.games.solver import Solver
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog, minimize
 
-from rai_cli.arrays import Floats
-from rai_cli.games.adversary import Table
+from rai_cli.basics.arrays import Floats
+from rai_cli.games.adversary import RestrictedGame
 from rai_cli.games.solver import Setting, Solver
 from rai_cli.risks.base import Polytope
 
@@ -47,7 +47,7 @@ class FullyCorrective(Solver):
         return self.q[-1] > 0 if eta else is_new  # unsmoothed, a member without weight may still cut off a worst case
 
 
-def _equilibrium(table: Table, polytope: Polytope) -> tuple[Floats, Floats]:
+def _equilibrium(table: RestrictedGame, polytope: Polytope) -> tuple[Floats, Floats]:
     """Maximise v over the set with v ≤ each member's loss. The multipliers are the members' weights."""
     payoffs = (polytope.generators @ table.losses.T).T
     n_members, size = payoffs.shape
@@ -64,7 +64,7 @@ def _equilibrium(table: Table, polytope: Polytope) -> tuple[Floats, Floats]:
     return _normalised(-result.ineqlin.marginals), _normalised(result.x[:-1]) @ polytope.generators
 
 
-def _smoothed_optimum(table: Table, start: Floats, eta: float) -> Floats:
+def _smoothed_optimum(table: RestrictedGame, start: Floats, eta: float) -> Floats:
     unit = float(np.ptp(table.losses)) or 1.0
 
     def risk(q: Floats) -> tuple[float, Floats]:

@@ -8,10 +8,10 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from rai_cli.arrays import Floats, Ints, Matrix
+from rai_cli.basics.arrays import Floats, Ints, Matrix
 from rai_cli.errors import InputError
-from rai_cli.hypotheses import Logistic
-from rai_cli.hypotheses.newton import chances
+from rai_cli.hypotheses.logistic import Logistic
+from rai_cli.hypotheses.plain.layers import chances
 
 _MOMENTUM, _MEMORY = 0.9, 0.999
 

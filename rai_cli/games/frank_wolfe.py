@@ -1,6 +1,6 @@
 """Frank-Wolfe: Algorithm 2 of Gupta et al."""
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
 from rai_cli.games.solver import Solver, line_search
 
 

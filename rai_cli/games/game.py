@@ -6,21 +6,24 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from rai_cli.arrays import Floats
-from rai_cli.errors import InputError, check_count, check_not_negative, check_positive, unknown
+from rai_cli.basics.arrays import Floats
+from rai_cli.basics.settings import check_count, check_not_negative, check_positive
+from rai_cli.errors import InputError, unknown
+from rai_cli.fitting.sample import Sample
 from rai_cli.games.adversary import Adversary
 from rai_cli.games.boosting import GeneralisedAdaBoost
 from rai_cli.games.bounds import Bounds
 from rai_cli.games.corrective import FullyCorrective
-from rai_cli.games.ensemble import Ensemble
+from rai_cli.games.ensemble import EnsembleLearner
 from rai_cli.games.frank_wolfe import FrankWolfe
 from rai_cli.games.oracle import CuttingOracle, Oracle, ShiftingOracle
 from rai_cli.games.play import GamePlay
 from rai_cli.games.solver import Setting, Solver
 from rai_cli.hypotheses.weights import weight_argument
-from rai_cli.losses import Loss
+from rai_cli.metrics.metric import Loss
+from rai_cli.metrics.predictions import SCORES
+from rai_cli.predictors.ensemble import Ensemble
 from rai_cli.risks import ChiSquare, GroupRisk, Risk, Simplex
-from rai_cli.sample import Sample
 
 SOLVERS: dict[str, type[Solver]] = {
     "play": GamePlay,
@@ -40,7 +43,7 @@ _SMOOTHING, _SMOOTHING_OF_GROUPS = 0.25, 0.75
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class RAIGame(Ensemble):
+class RAIGame(EnsembleLearner):
     """Minimises, over mixtures q of models, the worst weighted loss: max over w in `risk` of <w, l_q>.
 
     In each round the adversary weights the rows, the base estimator is fitted to those weights, and the solver
@@ -108,8 +111,8 @@ class RAIGame(Ensemble):
         self.response_ = "shift" if isinstance(oracle, ShiftingOracle) else "refit"
         self.kept_round_ = self._round_to_keep()
         q = mixtures[self.kept_round_ - 1]
-        self.members_ = [replies[position].member() for position in np.flatnonzero(q)]
-        self.member_weights_ = q[q > 0] / q.sum()
+        members = [replies[position].member() for position in np.flatnonzero(q)]
+        self.predictor_ = Ensemble(members, q[q > 0] / q.sum(), self._mixing())
 
     def _stop(self, solver: Solver, bounds: Bounds, useless: int) -> str:
         if bounds.upper[-1] - bounds.lower[-1] <= self.tol:
@@ -177,8 +180,7 @@ class RAIGame(Ensemble):
         sample = sample.with_weight()
         if self.folds not in ("auto", 0):
             check_count("folds (other than 0 or auto)", self.folds, least=2)
-            if int(self.folds) > len(sample):
-                raise InputError(f"{self.folds} folds are too many for {len(sample)} rows.")
+            sample.check_folds(int(self.folds), "These folds are too many.")
         adversary = Adversary(self._risk(), sample)
         adversary.check()
         if self.response != "shift":
@@ -215,7 +217,11 @@ class RAIGame(Ensemble):
 
 def _loss_of_guessing(sample: Sample, loss: Loss) -> float:
     """Of a class drawn at random, equal probabilities, or the mean label."""
-    if k := sample.n_classes:
-        return (1 - 1 / k) / (2 if loss.reads_probabilities else 1)
-    mean = np.average(sample.y, weights=sample.weights)
-    return float(np.average(loss.function(sample.y, mean), weights=sample.weights))
+    y, k = sample.y, sample.n_classes
+    if k is None:
+        losses = loss.function(y, np.full(len(y), np.average(y, weights=sample.weights)))
+    elif loss.reads == SCORES:
+        return float(loss.function(y[:1], np.full((1, k), 1 / k))[0])
+    else:
+        losses = (1 - 1 / k) * loss.function(y, (y + 1) % k)
+    return float(np.average(losses, weights=sample.weights))

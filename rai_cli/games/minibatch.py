@@ -7,15 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from rai_cli.arrays import Array, Floats, Ints
 from rai_cli.base import Learner
-from rai_cli.errors import check_count, check_not_negative, check_positive
+from rai_cli.basics.arrays import Floats, Ints
+from rai_cli.basics.settings import check_count, check_not_negative, check_positive
+from rai_cli.fitting.sample import Sample
 from rai_cli.games.adversary import known_groups
 from rai_cli.games.descent import Descent, check_model
+from rai_cli.hypotheses.plain.simple import Constant
 from rai_cli.risks import ChiSquare, GroupRisk, Population
 from rai_cli.risks.base import check_alpha, tilt
 from rai_cli.risks.population import shares
-from rai_cli.sample import Rows, Sample
 
 Batch = tuple[Ints, Callable[[Floats], Floats]]  # its rows, and their weights given their losses
 
@@ -38,9 +39,9 @@ class _Minibatch(Learner):
 
     def _fit(self, sample: Sample) -> None:
         sample = sample.with_weight()
-        self.hypothesis_ = deepcopy(sample.fit_overall(self._base()))
-        model = self.hypothesis_.model
-        if len(model.classes_) < 2:
+        self.predictor_ = deepcopy(sample.fit_overall(self._base()))
+        model = self.predictor_.model
+        if isinstance(model, Constant):
             return
         X, index = sample.features.compact
         y = np.searchsorted(model.classes_, sample.y)
@@ -49,12 +50,6 @@ class _Minibatch(Learner):
         for step, (rows, weigh) in zip(range(self.steps), batches, strict=False):
             batch = X[index[rows]].toarray() if sparse.issparse(X) else X[index[rows]]
             descent.step(batch, y[rows], weigh, self.learning_rate * (1 - step / self.steps))
-
-    def predict_rows(self, rows: Rows) -> Array:
-        return self.hypothesis_.predict_rows(rows)
-
-    def proba_rows(self, rows: Rows) -> Floats:
-        return self.hypothesis_.proba_rows(rows)
 
     def _drawn(self, cumulative: Floats, rng: np.random.Generator) -> Ints:
         """Positions in proportion to their weights: one from each of `batch_size` equal stretches."""

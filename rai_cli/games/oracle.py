@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from rai_cli.arrays import Array, Floats, Ints
-from rai_cli.games.ensemble import Member, tilted
-from rai_cli.hypotheses.fitting import Hypothesis
-from rai_cli.losses import Loss
+from rai_cli.basics.arrays import Array, Floats
+from rai_cli.fitting.cross_fitting import Fold, Folds, Recorded
+from rai_cli.fitting.sample import Sample
+from rai_cli.hypotheses.backends import is_exact
+from rai_cli.hypotheses.hypothesis import Hypothesis
+from rai_cli.metrics.metric import Loss
+from rai_cli.metrics.predictions import DECISIONS
+from rai_cli.predictors.ensemble import Member, tilted
 from rai_cli.risks.population import shares
-from rai_cli.sample import Sample
 
 AUTO_FOLDS = 3
 _FLATTERY = 0.05  # of the held-out loss; training losses that fall short of it by less will do
@@ -25,14 +28,6 @@ class Reply:
     member: Callable[[], Member]  # under cross-fitting, only the members that are kept are fitted to all rows
 
 
-@dataclass
-class _Fold:
-    rows: Ints  # to train on
-    train: Sample
-    held_rows: Ints
-    held: Sample
-
-
 class Oracle:
     """Fits the base estimator to the weights, going on from the last fit if it can.
 
@@ -43,7 +38,11 @@ class Oracle:
         self.sample, self.estimator, self.loss, self.seed = sample, estimator, loss, seed
         self.mass = shares(sample.weights, len(sample))
         self.n_folds = AUTO_FOLDS if isinstance(folds, str) else folds
-        if folds == "auto" and (is_exact(estimator, loss) or len(sample) < _FEWEST_ROWS or not self._flatters()):
+        if sample.given_folds is not None and self.n_folds:
+            self.n_folds = len(self._folds)
+        elif folds == "auto" and (
+            is_exact(estimator, loss) or sample.splitter.units()[1] < _FEWEST_ROWS or not self._flatters()
+        ):
             self.n_folds = 0
         self._latest: dict[int | None, Hypothesis] = {}
 
@@ -57,41 +56,30 @@ class Oracle:
         if self.exact:  # with one class left, the fit would be a constant, which its hypothesis class may lack
             weights = weights + 1e-14 * self.mass
 
-        def fit(fold: int | None) -> Hypothesis:
-            rows, part = (slice(None), self.sample) if fold is None else self._training(fold)
-            if plain or not weights[rows].any():
+        def fit(fold: Fold | None) -> Hypothesis:
+            number, part = (None, self.sample) if fold is None else (fold.number, fold.train)
+            own = weights if fold is None else weights[fold.train_rows]
+            if plain or not own.any():
                 fitted = part.fit_overall(self.estimator)
             else:  # a fold goes on only from its own fits: any other has seen its held-out rows
-                fitted = part.fit(self.estimator, weights[rows], self._latest.get(fold))
-            self._latest[fold] = fitted
+                fitted = part.fit(self.estimator, own, self._latest.get(number))
+            self._latest[number] = fitted
             return fitted
 
         if not self.n_folds:
             member = Member(fit(None))
             return Reply(self._compact(self.loss.of(member.hypothesis, self.sample)), lambda: member)
-        losses = self._held_out(lambda number, held: self.loss.of(fit(number), held))
+        losses = self.loss.of(self._folds.cross_fit(fit), self.sample)
         self._latest.setdefault(None, self.sample.fit_overall(self.estimator))
         return Reply(self._compact(losses), lambda: Member(fit(None)))
 
     @cached_property
-    def _folds(self) -> list[_Fold]:
-        def deal() -> list[_Fold]:
-            fold = self.sample.folds(self.n_folds, self.seed)
-            parts = ((np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(self.n_folds))
-            return [_Fold(rows, self.sample.take(rows), held, self.sample.take(held)) for rows, held in parts]
-
-        return self.sample.shared(("game folds", self.n_folds, self.seed), deal)
-
-    def _training(self, fold: int) -> tuple[Ints, Sample]:
-        return self._folds[fold].rows, self._folds[fold].train
-
-    def _held_out(self, compute: Callable[[int, Sample], Array]) -> Array:
-        values = np.concatenate([compute(number, fold.held) for number, fold in enumerate(self._folds)])
-        return values[np.argsort(np.concatenate([fold.held_rows for fold in self._folds]))]
+    def _folds(self) -> Folds:
+        return Folds.of(self.sample, self.n_folds, self.seed).held_ready()
 
     def _flatters(self) -> bool:
         """Whether the rows of one fold fare clearly better under a fit that saw them."""
-        fold = self._folds[0]
+        fold = next(iter(Folds.of(self.sample, self.n_folds, self.seed)))
         seen, unseen = (
             np.average(self.loss.of(part.fit_overall(self.estimator), fold.held), weights=fold.held.weights)
             for part in (self.sample, fold.train)
@@ -99,7 +87,7 @@ class Oracle:
         return bool(seen < (1 - _FLATTERY) * unseen)
 
     def _compact(self, losses: Floats) -> Array:
-        return losses.astype(bool) if self.loss.name == "zero_one" else losses
+        return losses.astype(bool) if self.loss.is_binary else losses
 
 
 class CuttingOracle(Oracle):
@@ -107,7 +95,7 @@ class CuttingOracle(Oracle):
 
     def reply(self, weights: Floats) -> Reply:
         reply = super().reply(weights)
-        if self.n_folds or self.loss.name != "zero_one" or self.sample.n_classes != 2:
+        if self.n_folds or self.loss.reads != DECISIONS or self.sample.n_classes != 2:
             return reply
         hypothesis = reply.member().hypothesis
         if not (hasattr(hypothesis.model, "coef_") and hasattr(hypothesis.model, "predict_proba")):
@@ -116,10 +104,13 @@ class CuttingOracle(Oracle):
         scores, place = np.unique(chances[:, 1], return_inverse=True)
         if len(scores) < 2:
             return reply
-        cost_of_cut = np.cumsum(np.bincount(place, np.where(y, weights, -weights)))[:-1]
+        costs = self.sample.costs
+        stakes = np.ones(2) if costs is None else costs.by_class
+        cost_of_cut = np.cumsum(np.bincount(place, np.where(y, weights, -weights) * stakes[y]))[:-1]
         cut = scores[cost_of_cut.argmin() :][:2].mean()
-        member = Member(hypothesis, np.array([cut, 1 - cut]))
-        losses = self._compact(self.loss.function(y, tilted(chances, np.array([cut, 1 - cut]), False)))
+        class_weights = np.array([cut, 1 - cut]) / stakes
+        member = Member(hypothesis, class_weights)
+        losses = self._compact(self.loss.function(y, tilted(chances, class_weights, DECISIONS, costs)))
         return Reply(losses, lambda: member) if weights @ losses < weights @ reply.losses else reply
 
 
@@ -134,7 +125,7 @@ class ShiftingOracle(Oracle):
         y, n_classes = self.sample.y, self.sample.n_classes or 0
         by_class = [np.bincount(y, each, n_classes) + 1e-12 for each in (weights, self.mass)]
         class_weights = by_class[0] / by_class[1]
-        losses = self.loss.function(y, tilted(self._chances, class_weights, self.loss.reads_probabilities))
+        losses = self.loss.function(y, tilted(self._chances, class_weights, self.loss.reads, self.sample.costs))
         hypothesis, correction = self._corrected(self.sample)
         member = Member(hypothesis, class_weights * correction)
         return Reply(self._compact(losses), lambda: member)
@@ -147,7 +138,8 @@ class ShiftingOracle(Oracle):
 
         if not self.n_folds:
             return chances(self.sample, self.sample)
-        return self._held_out(lambda number, held: chances(self._folds[number].train, held))
+        stand_in = self._folds.cross_fit(lambda fold: Recorded.of(fold.held, chances(fold.train, fold.held)))
+        return stand_in.proba_rows(self.sample)
 
     def _corrected(self, train: Sample) -> tuple[Hypothesis, Floats]:
         """The plain fit, and the class weights under which it predicts each class's true share of its rows.
@@ -168,9 +160,4 @@ class ShiftingOracle(Oracle):
                 correction *= ratio
             return correction
 
-        return hypothesis, train.shared(("class correction", hypothesis), correct)
-
-
-def is_exact(estimator: Any, loss: Loss) -> bool:
-    """An estimator declares that it finds the true minimum of a weighted loss by naming it in `minimises`."""
-    return getattr(estimator, "minimises", None) == loss.name
+        return hypothesis, train.cache.once(("class correction", hypothesis), correct)

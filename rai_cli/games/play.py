@@ -1,6 +1,6 @@
 """Game play: Algorithm 1 of Gupta et al."""
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
 from rai_cli.games.solver import Solver
 
 

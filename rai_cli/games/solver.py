@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from rai_cli.arrays import Floats
-from rai_cli.games.adversary import Adversary, Table
+from rai_cli.basics.arrays import Floats
+from rai_cli.games.adversary import Adversary, RestrictedGame
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Solver(ABC):
         return share > 0
 
 
-def line_search(table: Table, start: Floats, direction: Floats, eta: float, longest: float) -> float:
+def line_search(table: RestrictedGame, start: Floats, direction: Floats, eta: float, longest: float) -> float:
     """The step from 0 to `longest` with the least smoothed risk. The worst case is that risk's gradient."""
 
     def slope(step: float) -> float:

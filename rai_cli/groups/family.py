@@ -10,8 +10,9 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from rai_cli.arrays import as_names
-from rai_cli.errors import InputError, check_count, unknown
+from rai_cli.basics.arrays import Ints
+from rai_cli.basics.settings import as_names, check_count
+from rai_cli.errors import InputError, unknown
 from rai_cli.groups.rules import ALL, Condition, Group, find_column, parse_rule, spell
 
 SEARCHES = ("conjunctions", "intervals", "halfspaces", "balls")
@@ -61,9 +62,11 @@ class Groups:
         check_count("groups.depth", self.depth)
         check_count("groups.max_found", self.max_found)
 
-    def form(self, table: pd.DataFrame, usual: Attributes | None = None, label: str | None = None) -> list[Group]:
-        """The groups of this table. `label` names its label column, if it has one."""
-        attributes = self._attributes(table, usual or {}, label)
+    def form(
+        self, table: pd.DataFrame, usual: Attributes | None = None, label: str | None = None, rows: Ints | None = None
+    ) -> list[Group]:
+        """The groups of this table, or of only some of its `rows`. `label` names its label column, if it has one."""
+        attributes = self._attributes(table, usual or {}, label, rows)
         crossings = []
         count = 1
         for crossing in self._crossings(list(attributes)):
@@ -100,7 +103,12 @@ class Groups:
         known = {find_column(name, formed, "attribute (groups.known)") for name in as_names(self.known)}
         return [position for position, group in enumerate(groups) if known.issuperset(group.attributes)]
 
-    def _attributes(self, table: pd.DataFrame, usual: Attributes, label: str | None) -> dict[str, list[Group]]:
+    def _attributes(
+        self, table: pd.DataFrame, usual: Attributes, label: str | None, rows: Ints | None
+    ) -> dict[str, list[Group]]:
+        def values(name: str) -> pd.Series:
+            return table[name] if rows is None else table[name].take(rows)
+
         bins = {find_column(name, table.columns, "column to bin"): self.bins[name] for name in self.bins}
         by = as_names(self.by) if self.by is not None else [] if self.classes else list(usual)
         choices = dict.fromkeys([*usual, *table.columns])
@@ -108,15 +116,15 @@ class Groups:
         attributes = {}
         for name in dict.fromkeys(names + ([label] if self.classes and label else [])):
             if name in bins:
-                attributes[name] = _binned(table[name], bins[name])
+                attributes[name] = _binned(values(name), bins[name])
             elif rules := usual.get(name):
                 attributes[name] = [Group(g, parse_rule(rule, table), (name,)) for g, rule in rules.items()]
             else:
-                attributes[name] = _by_value(table[name], are_classes=self.classes and name == label)
+                attributes[name] = _by_value(values(name), are_classes=self.classes and name == label)
         for name, rule in self.rules.items():
             if name in attributes:
                 raise InputError(f"The rule {name!r} has the name of a group column. Rename the rule.")
-            attributes[str(name)] = [_named(str(name), str(rule), table)]
+            attributes[str(name)] = [_named(str(name), str(rule), table, may_be_empty=rows is not None)]
         return attributes
 
     def _crossings(self, names: list[str]) -> Iterator[tuple[str, ...]]:
@@ -161,10 +169,10 @@ def _binned(column: pd.Series, edges: Sequence[float]) -> list[Group]:
     ]
 
 
-def _named(name: str, rule: str, table: pd.DataFrame) -> Group:
+def _named(name: str, rule: str, table: pd.DataFrame, may_be_empty: bool) -> Group:
     conditions = parse_rule(rule, table)
     group = Group(name, conditions, (name,))
-    if not group.mask(table).any():
+    if not may_be_empty and not group.mask(table).any():
         column = table[next((c for c in conditions if not c.mask(table).any()), conditions[-1]).column]
         common = ", ".join(map(spell, column.value_counts().index[:8]))
         raise InputError(

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from rai_cli.arrays import Array, Bools, Floats, Ints, first_rows
+from rai_cli.basics.arrays import Array, Bools, Floats, Ints, first_rows
 from rai_cli.groups.rules import Group, Predicate
 
 _BITS_PER_PASS = 24  # with a cell's number, they fit one 64-bit key

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from rai_cli.arrays import Bools
+from rai_cli.basics.arrays import Bools
 from rai_cli.errors import InputError, unknown
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {

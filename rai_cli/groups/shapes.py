@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rai_cli.arrays import Bools, Floats
+from rai_cli.basics.arrays import Bools, Floats
 from rai_cli.errors import InputError, unknown
 from rai_cli.groups.rules import spell
 

@@ -1,7 +1,7 @@
 """Hypothesis classes, and the one primitive that every algorithm uses: fit a model to weighted rows."""
 
-from rai_cli.hypotheses.linear import Linear
-from rai_cli.hypotheses.logistic import Logistic
-from rai_cli.hypotheses.stump import Stump
+from rai_cli.basics.lazy import exports
 
-__all__ = ["Linear", "Logistic", "Stump"]
+__getattr__, __all__ = exports(
+    __name__, {"boosted": ("Boosted",), "linear": ("Linear",), "logistic": ("Logistic",), "stump": ("Stump",)}
+)

@@ -4,10 +4,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
-from rai_cli.arrays import Array, Bools, Floats, Matrix
+from rai_cli.basics.arrays import Array, Bools, Floats, Matrix
 from rai_cli.errors import InputError
+from rai_cli.hypotheses.plain.simple import point_numbers
 from rai_cli.hypotheses.tallied import TalliedClassifier
 
 
@@ -24,15 +24,16 @@ class Finite(TalliedClassifier):
     def __init__(self, hypotheses: ArrayLike = ((0,), (1,))) -> None:
         self.hypotheses = hypotheses
 
-    def votes(self, X: Matrix) -> Bools:
-        """Rows by hypotheses: what each predicts."""
+    def table(self) -> Bools:
         table = np.asarray(self.hypotheses)
         if table.ndim != 2 or not table.size or not np.isin(table, (0, 1)).all():
             raise InputError("hypotheses must be a table of 0 and 1, with one row for each hypothesis.")
-        points = (X[:, [0]].toarray() if sparse.issparse(X) else X)[:, 0]
-        if not np.isin(points, np.arange(table.shape[1])).all():
-            raise InputError(f"The first feature must be a point's number, from 0 to {table.shape[1] - 1}.")
-        return table.T[points.astype(np.intp)] == 1
+        return table == 1
+
+    def votes(self, X: Matrix) -> Bools:
+        """Rows by hypotheses: what each predicts."""
+        table = self.table()
+        return table.T[point_numbers(X, table.shape[1])]
 
     def fit_tallies(self, X: Matrix, tallies: Floats, start: Self | None = None) -> Self:
         if tallies.shape[1] != 2:

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rai_cli.arrays import Floats, Matrix
+from rai_cli.basics.arrays import Floats, Matrix
 from rai_cli.errors import InputError
 from rai_cli.hypotheses.weights import check_weights
 

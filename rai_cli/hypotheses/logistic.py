@@ -6,11 +6,13 @@ from typing import Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from rai_cli.arrays import Array, Floats, Matrix
-from rai_cli.errors import InputError, check_count, check_positive
-from rai_cli.hypotheses import multinomial
-from rai_cli.hypotheses.factored import Factored
-from rai_cli.hypotheses.newton import Problem, class_chances, solve
+from rai_cli.basics.arrays import Array, Floats, Matrix
+from rai_cli.basics.settings import check_count, check_positive
+from rai_cli.errors import InputError
+from rai_cli.hypotheses.encoding.factored import Factored
+from rai_cli.hypotheses.plain.layers import class_chances, linear_scores
+from rai_cli.hypotheses.solvers import multinomial
+from rai_cli.hypotheses.solvers.newton import LogisticProblem, solve
 from rai_cli.hypotheses.tallied import TalliedClassifier
 
 _WORTH_ROUNDING = 2_000  # rows
@@ -55,7 +57,9 @@ class Logistic(TalliedClassifier):
         if multinomial.suits(X, len(self.classes_)):
             solver, tol = multinomial.solve, 1e-4 * min(initial.size / max(by_class.sum(), len(tallies)), 1)
             X = multinomial.in_single_precision(X) if self.tol is None else X
-        problem = Problem(X, tallies, 1 / self.C, rounds_chances=self.tol is None and len(tallies) > _WORTH_ROUNDING)
+        problem = LogisticProblem(
+            X, tallies, 1 / self.C, rounds_chances=self.tol is None and len(tallies) > _WORTH_ROUNDING
+        )
         solution, self.n_iter_ = solver(problem, initial, self.tol or tol, self.max_iter)
         if self.n_iter_ == self.max_iter:
             warnings.warn(f"Logistic stopped at max_iter={self.max_iter}.", ConvergenceWarning, stacklevel=2)
@@ -75,8 +79,7 @@ class Logistic(TalliedClassifier):
 
     def _scores(self, X: Matrix) -> Floats:
         X = X if isinstance(X, Factored) else self._checked(X)
-        kind = X.dtype if multinomial.suits(X, len(self.classes_)) else float  # spares a copy of a wide X
-        return X @ self.coef_.T.astype(kind) + self.intercept_
+        return linear_scores(X, self.coef_.T, self.intercept_, multinomial.suits(X, len(self.classes_)))
 
     def decision_function(self, X: Matrix) -> Floats:
         scores = self._scores(X)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags
 
-from rai_cli.arrays import Array, Floats, Ints, Matrix
+from rai_cli.basics.arrays import Array, Floats, Ints, Matrix
 from rai_cli.errors import InputError
 from rai_cli.hypotheses.tallied import TalliedClassifier
 

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rai_cli.arrays import Array, Floats, Matrix
+from rai_cli.basics.arrays import Array, Floats, Matrix
 from rai_cli.hypotheses.weights import check_weights, tally
 
 _FLOATS = (np.float64, np.float32)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from rai_cli.arrays import Floats, Ints
+from rai_cli.basics.arrays import Floats, Ints
 from rai_cli.errors import InputError
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from rai_cli.arrays import Floats, Ints
-from rai_cli.errors import InputError, check_count, check_number
+from rai_cli.basics.arrays import Floats, Ints
+from rai_cli.basics.settings import check_count, check_number
+from rai_cli.errors import InputError
+from rai_cli.fitting.sample import Sample
 from rai_cli.multigroup.loss_table import LossTable
-from rai_cli.multigroup.mixture import Mixture
-from rai_cli.sample import Sample
+from rai_cli.multigroup.mixture import MixtureLearner
 
 MAX_TABLE = 50_000_000  # groups or hypotheses, times cells
 _MOST_ROUNDS = 20_000
@@ -56,7 +57,7 @@ def play(constraints: Constraints, rounds: int, epsilon: float, eta: float | Non
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ConstraintGame(Mixture):
+class ConstraintGame(MixtureLearner):
     """The adversary runs Hedge on the constraints, the learner answers from its weights, and the answers are averaged.
 
     After T rounds at the rate √(2·ln(KM)/T), no group's expected loss exceeds a candidate's by more than that rate.
@@ -64,9 +65,10 @@ class ConstraintGame(Mixture):
 
     Parameters
     ----------
-    epsilon : stop once no constraint is broken by more. For regression, as a fraction of the overall model's loss.
+    epsilon : stop once no constraint is broken by more. It is a fraction of the largest loss, or for an
+        unbounded one of the overall model's.
     rounds : T. None: adapt the rate to the regrets seen, which takes far fewer rounds to reach `epsilon`.
-        For the other parameters, see `Selector`.
+        For the other parameters, see `MixtureLearner`.
 
     Attributes
     ----------
@@ -77,10 +79,10 @@ class ConstraintGame(Mixture):
     rounds: int | None = None
 
     def _fit(self, sample: Sample) -> None:
-        candidates = self._candidates(sample, self._n_folds() if len(sample.membership.groups) > 1 else 1)
+        candidates = self._candidates(sample)
         evidence = candidates.evidence
         table = LossTable.of(evidence.hypotheses, evidence.sample, evidence.loss, pooled=not evidence.n_own)
-        unit = 1.0 if self._classifies() else evidence.totals[0].min() / table.weights.sum() or 1.0
+        unit = evidence.loss.most if evidence.loss.is_bounded else evidence.totals[0].min() / table.weights.sum() or 1.0
         n_pairs = evidence.offered.size
         rounds = self.rounds or max(1, min(_MOST_ROUNDS, _MOST_WEIGHTS // n_pairs))
         eta = np.sqrt(2 * np.log(n_pairs) / rounds) / unit if self.rounds else None
@@ -98,9 +100,9 @@ class ConstraintGame(Mixture):
         n_groups, n_cells = sample.membership.holds.shape
         if self.rounds is not None:
             check_count("rounds", self.rounds)
-            if self.rounds > (most := _MOST_WEIGHTS // (n_groups * self._width(sample))):
+            if self.rounds > (most := _MOST_WEIGHTS // (n_groups * self._offer().width(sample))):
                 raise InputError(f"With these groups, at most {most:,} rounds can be kept. Lower rounds.")
-        if max(n_groups, self._width(sample)) * n_cells > MAX_TABLE:
+        if max(n_groups, self._offer().width(sample)) * n_cells > MAX_TABLE:
             raise InputError(
                 f"{n_groups:,} groups that make {n_cells:,} cells are past constraint_game's limit of {MAX_TABLE:,} "
                 "for their product. Use fewer groups, or prepend."

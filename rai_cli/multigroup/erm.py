@@ -2,28 +2,21 @@
 
 from typing import Any
 
-import numpy as np
-
-from rai_cli.arrays import Array, Floats, Ints, Matrix
 from rai_cli.base import Learner
-from rai_cli.errors import InputError, unknown
-from rai_cli.groups import Membership
+from rai_cli.basics.arrays import Array, Matrix
+from rai_cli.errors import unknown
+from rai_cli.fitting.sample import Sample
+from rai_cli.metrics.metric import Predictor
 from rai_cli.multigroup.decision_list import DecisionList
 from rai_cli.multigroup.fits import fit_groups
-from rai_cli.sample import Rows, Sample
+from rai_cli.predictors.rule_list import OwnModels, Rule, overlap_of
 
 
 class ERM(Learner):
     """Empirical risk minimisation: the base estimator, fitted to all rows. It ignores the groups."""
 
     def _fit(self, sample: Sample) -> None:
-        self.hypothesis_ = sample.fit_overall(self._base())
-
-    def predict_rows(self, rows: Rows) -> Array:
-        return self.hypothesis_.predict_rows(rows)
-
-    def proba_rows(self, rows: Rows) -> Floats:
-        return self.hypothesis_.proba_rows(rows)
+        self.predictor_ = sample.fit_overall(self._base())
 
 
 class GroupERM(DecisionList):
@@ -42,9 +35,9 @@ class GroupERM(DecisionList):
     def _fit(self, sample: Sample) -> None:
         hypotheses = fit_groups(sample, self._base())
         names = sample.membership.names
-        self.hypotheses_ = dict(zip(names, hypotheses, strict=True))
-        self._set_rules([(g, g) for g in [*range(1, len(names)), 0]], hypotheses)
-        self.overlap_ = _overlap(sample.membership)
+        order = [*range(1, len(names)), 0]
+        rules = [Rule(self.groups_[g], hypotheses[g], f"the model fitted on {names[g]}") for g in order]
+        self.predictor_ = OwnModels(rules, self._mixing(), overlap_of(sample.membership))
 
     def predict_for(self, group: str, X: Matrix, groups: Any = None) -> Array:
         """What one group's model predicts, for every row."""
@@ -53,29 +46,13 @@ class GroupERM(DecisionList):
             raise unknown("group", group, self.hypotheses_)
         return self._decode(self.hypotheses_[group].predict_rows(rows))
 
-    def is_single_predictor(self, rows: Rows) -> bool:
-        """Whether each of these rows, and each training row, is in at most one of its groups."""
-        return self._overlap_on(rows) is None
+    @property
+    def hypotheses_(self) -> dict[str, Predictor]:
+        return {rule.group.name: rule.hypothesis for rule in [self.rules_[-1], *self.rules_]}
 
-    def _overlap_on(self, rows: Rows) -> tuple[str, str] | None:
-        own = [g for g, group in enumerate(rows.membership.groups) if group.name in self.hypotheses_]
-        return self.overlap_ or _overlap(rows.membership.select(own))
+    @property
+    def overlap_(self) -> tuple[str, str] | None:
+        return self.predictor_.overlap
 
-    def describe(self) -> str:
-        return "Groups overlap, so each is scored with its own model." if self.overlap_ else super().describe()
-
-    def _deciding(self, rows: Rows) -> Ints:
-        if overlap := self._overlap_on(rows):
-            raise InputError(
-                f"The groups {overlap[0]!r} and {overlap[1]!r} overlap, so group_erm has no single predictor. "
-                "Use prepend, which decides between them, or ask one group's model with predict_for."
-            )
-        return super()._deciding(rows)
-
-
-def _overlap(membership: Membership) -> tuple[str, str] | None:
-    crowded = np.flatnonzero((membership.holds[1:].sum(axis=0) > 1) & (membership.sum_by_cell(None) > 0))
-    if not len(crowded):
-        return None
-    first, second = np.flatnonzero(membership.holds[:, crowded[0]])[1:3]
-    return membership.names[first], membership.names[second]
+    def _needs_listed_groups(self) -> bool:
+        return False

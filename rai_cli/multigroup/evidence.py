@@ -7,10 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from rai_cli.arrays import Array, Floats, Ints
-from rai_cli.losses import Loss
-from rai_cli.multigroup.fits import MEMORY, own_losses
-from rai_cli.sample import Predictor, Sample
+from rai_cli.basics.arrays import Array, Floats, Ints
+from rai_cli.fitting.cache import MEMORY
+from rai_cli.fitting.sample import Sample
+from rai_cli.metrics.metric import Loss, Predictor
+from rai_cli.metrics.predictions import DECISIONS
+from rai_cli.multigroup.fits import own_losses
+from rai_cli.predictors.rule_list import Update
 
 _ROUNDING = 1e-12
 
@@ -74,11 +77,11 @@ class Evidence:
         return replace(self, sample=self.sample.take(rows), _everywhere={})
 
     def _shared(self, of: object, compute: Callable[[], Floats]) -> Floats:
-        return self._memo[of] if of in self._memo else self._memo.setdefault(of, compute())
+        return self._summed[of] if of in self._summed else self._summed.setdefault(of, compute())
 
     @cached_property
-    def _memo(self) -> dict[object, Floats]:
-        return self.sample.shared(("summed losses", self.sample.membership.groups, self.loss.name), dict)
+    def _summed(self) -> dict[object, Floats]:
+        return self.sample.cache.once(("summed losses", self.sample.membership.groups, self.loss.key), dict)
 
     def _own_totals(self) -> Floats:
         return np.array([self.weigh(rows, losses).sum() for rows, losses in self._own])
@@ -88,7 +91,7 @@ class Evidence:
         return own_losses(self.sample, self.hypotheses[: self.n_own], self.loss)
 
 
-class Standing:
+class RunningLosses:
     """How the predictor under construction does, by row and by group. An update costs only the rows of its group."""
 
     def __init__(self, evidence: Evidence, step: float = 1.0) -> None:
@@ -99,7 +102,7 @@ class Standing:
         self.totals = evidence.group_totals(evidence.initial).copy()
         self.initial_loss = float(self.totals[0] / self.sizes[0])
         # A fraction of a label is the chance of predicting it, and the expected loss is linear in that.
-        blends = step < 1 and loss.name != "zero_one"
+        blends = step < 1 and loss.reads != DECISIONS
         self._outputs = loss.output(evidence.hypotheses[evidence.initial], sample).astype(float) if blends else None
 
     def savings(self) -> Floats:
@@ -110,13 +113,25 @@ class Standing:
 
     def noise(self, rows: Ints, losses: Floats) -> float:
         """The standard deviation of the saving on these rows if the two predictors are in truth equally good."""
-        return float(np.linalg.norm(self.evidence.weigh(rows, self.losses[rows] - losses)))
+        return self.evidence.sample.noise(rows, self.losses[rows] - losses)
 
-    def update(self, group: int, candidate: int) -> None:
+    def put_first(self, group: int, candidate: int) -> Update:
         evidence = self.evidence
+        hypothesis, saved = (
+            int(evidence.offered[group, candidate]),
+            self.totals[group] - evidence.totals[group, candidate],
+        )
         rows, losses = evidence.on_group(group, candidate)
-        self.move(rows, losses, evidence.hypotheses[evidence.offered[group, candidate]])
+        self.move(rows, losses, evidence.hypotheses[hypothesis])
         self.totals[group] = evidence.weigh(rows, self.losses[rows]).sum()  # afresh, so that no error builds up
+        return Update(group, hypothesis, float(saved / self.sizes[group]), float(saved / self.sizes[0]))
+
+    def replay(self, updates: Sequence[Update]) -> Self:
+        """Take the steps that were chosen on other rows, or under another loss."""
+        with np.errstate(invalid="ignore", divide="ignore"):  # a group may have no rows here
+            for update in updates:
+                self.put_first(update.group, int(np.argmax(self.evidence.offered[update.group] == update.hypothesis)))
+        return self
 
     def move(self, rows: Ints, losses: Floats, hypothesis: Predictor) -> None:
         """f ← f + s·(h − f) on these rows, where h has these losses."""

@@ -1,20 +1,21 @@
-"""One model for each group, fitted once however many algorithms ask for it."""
+"""One model for each group, fitted once however many algorithms ask for it; and its cross-fitted stand-in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import joblib
 import numpy as np
 
-from rai_cli.arrays import Array, Floats, Ints
-from rai_cli.groups import Group
-from rai_cli.hypotheses.fitting import Hypothesis, fits_tallies
-from rai_cli.losses import Loss
-from rai_cli.multigroup.threads import side_by_side, threads_for
-from rai_cli.sample import Predictor, Rows, Sample
-
-MEMORY = 1 << 28  # bytes of row losses kept at hand; the rest are computed again when needed
+from rai_cli.basics.arrays import Array, Floats, Ints
+from rai_cli.fitting.cache import MEMORY, FitCache
+from rai_cli.fitting.cross_fitting import CrossFitted, Fold, Folds, Recorded
+from rai_cli.fitting.sample import Sample
+from rai_cli.fitting.threads import side_by_side, threads_for
+from rai_cli.hypotheses.backends import backend_of
+from rai_cli.hypotheses.hypothesis import Hypothesis
+from rai_cli.metrics.metric import Loss, Predictor, output_of
+from rai_cli.metrics.predictions import SCORES
 
 
 def fit_groups(sample: Sample, estimator: Any, near: Sequence[Hypothesis] | None = None) -> list[Hypothesis]:
@@ -22,40 +23,52 @@ def fit_groups(sample: Sample, estimator: Any, near: Sequence[Hypothesis] | None
 
     A convex fit starts from the group's model in `near`, or else from that of the smallest group around it.
     """
-    membership, convex = sample.membership, fits_tallies(estimator)
+    membership, backend, known = sample.membership, backend_of(estimator), sample.cache.fits(estimator)
     groups, sizes = membership.groups, membership.sizes
     position = {group.name: g for g, group in enumerate(groups)}
-    known: dict[Group, Hypothesis] = sample.shared(("group fits", joblib.hash(estimator)), dict)
     # The group whose rows each is fitted on.
     source = [g if sample.group_weights[g] and sizes[g] < len(sample) else 0 for g in range(len(groups))]
 
-    def start(g: int) -> Hypothesis:
+    def start(g: int) -> Hypothesis | None:
+        if not backend.is_convex or not (g or near):
+            return None
         around = [position[name] for name in groups[g].within if name in position]
         fitted = [each for each in around if groups[source[each]] in known]
         return near[g] if near else known[groups[source[min(fitted, key=sizes.__getitem__, default=0)]]]
 
     def fit(g: int) -> None:
-        if g == 0 and not (near and convex):
-            known[groups[g]] = sample.fit_overall(estimator)
-        else:
-            own = sample.take(membership.rows(g)) if g else sample
-            known[groups[g]] = own.fit(estimator, start=start(g) if convex else None)
+        known[groups[g]] = (sample.take(membership.rows(g)) if g else sample).fit(estimator, start=start(g))
 
     largest_first = np.argsort(-sizes, kind="stable").tolist()
     wanted = {g: sizes[g] for g in largest_first if source[g] == g and groups[g] not in known}
-    side_by_side(fit, wanted, threads_for(estimator, sample.threads))
+    side_by_side(fit, wanted, sample.threads if backend.is_slow else 1)
     return [known[groups[g]] for g in source]
 
 
-def route(rows: Rows, choice: Ints, outputs: Sequence[Callable[[Rows], Array]], threads: int = 1) -> Array:
-    """Each row's output from the function chosen for it."""
-    positions = {each: np.flatnonzero(choice == each) for each in np.flatnonzero(np.bincount(choice)).tolist()}
-    sizes = {each: len(own) for each, own in positions.items()}
-    parts = side_by_side(lambda each: outputs[each](rows.take(positions[each])), sizes, threads) or [outputs[-1](rows)]
-    routed = np.empty((len(rows), *parts[-1].shape[1:]), dtype=parts[-1].dtype)
-    for own, part in zip(positions.values(), parts, strict=False):
-        routed[own] = part
-    return routed
+def cross_fit_groups(folds: Folds, estimator: Any, reads: str, everywhere: bool = False) -> list[CrossFitted]:
+    """Stand-ins that give the outputs of kind `reads`, each on its own group's rows or else `everywhere`.
+
+    Where there is room, a fold's outputs are kept in place of its models, unless those are small.
+    """
+    sample = folds.sample
+    membership, is_convex = sample.membership, backend_of(estimator).is_convex
+    asked = len(sample) * len(membership.groups) if everywhere else membership.sizes.sum()
+    width = sample.n_classes if sample.n_classes and reads == SCORES else 1
+    records = not is_convex and 8 * (1 + width) * asked <= MEMORY
+
+    def of_fold(fold: Fold) -> Sequence[Predictor]:
+        if not records:
+            return fit_groups(fold.train, estimator, fit_groups(sample, estimator) if is_convex else None)
+        models, held = fit_groups(replace(fold.train, cache=FitCache()), estimator), fold.held
+
+        def record(g: int) -> Recorded:
+            own = held if everywhere else held.take(held.membership.rows(g))
+            return Recorded.of(own, output_of(models[g], own, reads))
+
+        return side_by_side(record, dict(enumerate(membership.sizes)), threads_for(models[0], held.threads))
+
+    key = "cross fits", joblib.hash(estimator), membership.groups, folds.key, (reads, everywhere) if records else None
+    return sample.cache.once(key, lambda: [folds.stand_in(each) for each in zip(*map(of_fold, folds), strict=True)])
 
 
 def own_losses(sample: Sample, hypotheses: Sequence[Predictor], loss: Loss) -> Sequence[tuple[Ints, Floats]]:
@@ -67,9 +80,11 @@ def own_losses(sample: Sample, hypotheses: Sequence[Predictor], loss: Loss) -> S
             threads = threads_for(hypotheses[0], sample.threads) if hypotheses else 1
             own = _OwnLosses(sample, hypotheses, loss, room=0)
             return side_by_side(own.__getitem__, dict(enumerate(sizes)), threads)
-        return _OwnLosses(replace(sample, memo={}), hypotheses, loss, room=MEMORY)  # the memo must not hold itself
+        return _OwnLosses(
+            replace(sample, cache=FitCache()), hypotheses, loss, room=MEMORY
+        )  # the cache must not hold itself
 
-    return sample.shared(("own losses", tuple(hypotheses), sample.membership.groups, loss.name), compute)
+    return sample.cache.once(("own losses", tuple(hypotheses), sample.membership.groups, loss.key), compute)
 
 
 @dataclass(eq=False)
@@ -92,6 +107,6 @@ class _OwnLosses(Sequence[tuple[Ints, Floats]]):
         hypothesis, rows = self.hypotheses[group], self.sample.membership.rows(group)
         losses = self.loss.of(hypothesis, self.sample if len(rows) == len(self.sample) else self.sample.take(rows))
         if self.room > 0:
-            self.kept[group] = rows.astype(np.int32), losses.astype(bool) if self.loss.name == "zero_one" else losses
+            self.kept[group] = rows.astype(np.int32), losses.astype(bool) if self.loss.is_binary else losses
             self.room -= sum(part.nbytes for part in self.kept[group])
         return rows, losses

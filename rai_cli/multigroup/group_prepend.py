@@ -1,13 +1,10 @@
 """Group Prepend (Zhang, Hsu & Balakrishnan 2026)."""
 
-from collections.abc import Iterator
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
-from rai_cli.arrays import Floats
-from rai_cli.multigroup.evidence import Standing
-from rai_cli.multigroup.list_learner import Bar, Pair
+from rai_cli.basics.arrays import Floats
 from rai_cli.multigroup.prepend import Prepend
 
 
@@ -15,15 +12,10 @@ class GroupPrepend(Prepend):
     """Prepend by gain: the fall in the overall loss, which is a group's gap times its share of the rows.
 
     It takes the pair of largest gain until that is at most λ, here `epsilon`. So it makes at most α/λ updates, for
-    an initial loss α, and a group ends within λ·n/n_g of its candidates. For the parameters, see `ListLearner`.
+    an initial loss α, and a group ends within λ·n/n_g of its candidates. For the parameters, see `Prepend`.
     """
 
-    def _least(self, epsilon: Any, sizes: Floats) -> Floats:
-        return np.full(len(sizes), epsilon * sizes[0])
-
-    def _pairs(self, standing: Standing, bar: Bar) -> Iterator[Pair]:
-        while pair := bar.best_pair(by="gain"):
-            yield pair
+    _EPSILON_IS_ON_GAIN: ClassVar[bool] = True
 
     def _theory(self, sizes: Floats, initial_loss: float, n_pairs: int) -> Floats | float:
         """λ = (α·ln(KM)/n)^(1/3), which balances the list's length against its excess."""

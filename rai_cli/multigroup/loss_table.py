@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
+from rai_cli.fitting.sample import Sample
 from rai_cli.groups import Membership
-from rai_cli.losses import Loss
+from rai_cli.metrics.metric import Loss, Predictor
 from rai_cli.multigroup.fits import own_losses
-from rai_cli.sample import Predictor, Sample
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,30 +5,35 @@ from typing import ClassVar
 
 import numpy as np
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
 from rai_cli.errors import InputError
+from rai_cli.fitting.sample import Sample
 from rai_cli.groups import Membership
-from rai_cli.multigroup.evidence import Standing
-from rai_cli.multigroup.list_learner import Bar, ListLearner, Pair
-from rai_cli.sample import Sample
+from rai_cli.multigroup.evidence import RunningLosses
+from rai_cli.multigroup.prepend import Prepend
+from rai_cli.multigroup.threshold import Pair, Ranking, Threshold
 
 
-class MGLTree(ListLearner):
+class MGLTree(Prepend):
     """For a hierarchy of groups: each node inherits its parent's model, unless its own beats that by ε(g).
 
     One pass, parents first, leaves L(f|g) ≤ L(h|g) + ε(g) at every node, and no update raises the loss of a node
     above it. The deepest node that holds a row decides it. Any two groups must be nested or disjoint, as those of
-    `Groups(by=[...], nested=True)` are. For the parameters, see `ListLearner`.
+    `Groups(by=[...], nested=True)` are. For the parameters, see `Prepend`.
     """
 
+    searches: ClassVar[bool] = False
     _FINISHED: ClassVar[str] = "every node was visited"
 
-    def _pairs(self, standing: Standing, bar: Bar) -> Iterator[Pair]:
-        for group in parents_first(standing.evidence.sample.membership):
-            savings = standing.savings()  # on this node, the predictor so far is the parent's model
-            pair = group, int(savings[group].argmax())
-            if savings[pair] > bar.least[group] * (1 + 1e-12) and bar.first_beyond_noise([pair], savings):
-                yield pair
+    def _ranking(self, losses: RunningLosses) -> Ranking:
+        nodes = iter(parents_first(losses.evidence.sample.membership))
+
+        def next_nodes(savings: Floats, threshold: Threshold) -> Iterator[Pair]:
+            """Each node is visited once, when the predictor on it is still its parent's model."""
+            margins = threshold.margins(savings)
+            return ((g, int(savings[g].argmax())) for g in nodes if margins[g].max() > 0)
+
+        return next_nodes
 
     def _theory(self, sizes: Floats, initial_loss: float, n_pairs: int) -> Floats | float:
         """ε(g) = √(2·ln(2KM/δ)/n_g), with which every accepted change helps in the population."""

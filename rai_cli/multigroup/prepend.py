@@ -1,50 +1,171 @@
-"""Prepend (Tosh & Hsu 2022; Globus-Harris, Kearns & Roth 2022)."""
+"""Prepend (Tosh & Hsu 2022; Globus-Harris, Kearns & Roth 2022): the loop, and the estimator around it."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import islice
+from math import inf
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
-from rai_cli.arrays import Floats
-from rai_cli.multigroup.evidence import Standing
-from rai_cli.multigroup.list_learner import Bar, ListLearner, Pair, Update
-from rai_cli.multigroup.search import Search, searched_columns
-from rai_cli.multigroup.selector import Candidates
-from rai_cli.sample import Predictor, Sample
+from rai_cli.basics.arrays import Floats
+from rai_cli.basics.settings import as_list, as_names, check_choices, check_count, check_number
+from rai_cli.errors import InputError
+from rai_cli.fitting.sample import Sample
+from rai_cli.groups import ALL, Group
+from rai_cli.metrics.metric import Predictor
+from rai_cli.metrics.predictions import DECISIONS
+from rai_cli.multigroup.candidates import FOLDS, Candidates, Offer
+from rai_cli.multigroup.decision_list import DecisionList
+from rai_cli.multigroup.evidence import Evidence, RunningLosses
+from rai_cli.multigroup.searching import GroupSearch, searched_columns
+from rai_cli.multigroup.threshold import Pair, Ranking, Threshold, by_gain, by_gap
+from rai_cli.predictors.rule_list import Rule, Update
 
 
-class Prepend(ListLearner):
+def prepend(losses: RunningLosses, threshold: Threshold, rank: Ranking = by_gap, limit: float = inf) -> list[Update]:
     """While some group would gain more than its threshold from a hypothesis, put that rule first.
+
+    `losses` are those of the list so far, and of every group's candidates. The variants differ only in `rank`: which
+    of the pairs that pass comes first. The rules are returned oldest first.
+    """
+    rules: list[Update] = []
+    while len(rules) < limit:
+        savings = losses.savings()  # groups by candidates: n_g · (L(f|g) − L(h|g))
+        passing = (pair for pair in rank(savings, threshold) if threshold.is_beyond_noise(pair, savings[pair]))
+        if (pair := next(passing, None)) is None:
+            break
+        rules.append(losses.put_first(*pair))
+    return rules
+
+
+def as_rules(
+    updates: Sequence[Update], groups: Sequence[Group], candidates: Candidates, step: float = 1.0
+) -> list[Rule]:
+    """The newest first, and then the initial hypothesis. A whole step hides the group's older rules."""
+    steps = [(groups[update.group], update.hypothesis, step) for update in reversed(updates)]
+    rules: dict[object, Rule] = {}
+    for position, (group, h, share) in enumerate([*steps, (ALL, candidates.evidence.initial, 1.0)]):
+        rule = Rule(group, candidates.hypotheses[h], candidates.origins[h], share, is_start=h == candidates.start)
+        rules.setdefault(group if step == 1 else position, rule)
+        if group == ALL and share == 1:
+            break
+    return list(rules.values())
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Prepend(DecisionList):
+    """Starts from one model, and gives a group a rule where a candidate beats it there by more than a threshold.
 
     On the losses that it is given, every group g ends with L(f|g) ≤ L(h|g) + ε(g) for each of its candidates h.
     The published method, `epsilon=0`, gives it training losses. By default we give it cross-fitted ones, and ε(g)
-    is the noise in the comparison. For the parameters, see `ListLearner`.
+    is the noise in the comparison. With `Groups(search=...)` it also looks for groups that are not listed, and
+    accepts each on held-out rows.
 
-    With `Groups(search=...)` it also looks for groups that are not listed, and accepts each on held-out rows.
+    Parameters
+    ----------
+    start : the model to repair: one that is already fitted, which sees X as given and is never refitted, or the
+        name of a column of its labels or scores. It should not have been trained on these rows. None: ERM.
+    epsilon : "validated": the gap on held-out rows must be beyond noise, allowing for the number of pairs.
+        "theory": the schedule that the learner's rate rests on. A number: that threshold. A list: the best of them.
+    delta : for "validated", the chance of any rule if no candidate is truly better; in "theory", the usual δ.
+    step : the fraction of the way to the candidate that an update moves, or a list to choose from.
+    max_updates : stop after this many. None: only a safeguard, which warns.
+    hypotheses : a finite class to choose from, in place of fitting the estimator to each group: a list or a
+        {name: ...} of fitted models, or of the names of columns that hold their predictions.
+    pooled : offer each group every group's model, and not only its own.
+    folds : a group's model is judged on losses cross-fitted over this many folds. 1: on its training losses, as in
+        the papers, where a flexible model always wins its own group. None: 3, or 1 for the papers' settings.
+    roles : a column that gives each row's role: "hypotheses" (the group fits), "training" or "validation".
+    tune : a setting given as a list is chosen on validation rows, for the least "total" or "worst" group loss.
+    estimator, groups, loss, miss_cost, positive, cluster, cv, random_state : see `Learner`.
+
+    Attributes
+    ----------
+    rules_ : the list; `print(model)` shows it.
+    updates_ : every step taken, in order. A group's newer rule replaces its older one, so the list may be shorter.
+    epsilon_ : the threshold on each listed group's gap.
+    setting_ : the values of `epsilon` and `step` that were used.
     """
 
     searches: ClassVar[bool] = True
+    _NEVER_CLONED: ClassVar[tuple[str, ...]] = ("hypotheses", "start")
+    _FINISHED: ClassVar[str] = "no group gains more than its threshold"
+    _EPSILON_IS_ON_GAIN: ClassVar[bool] = False  # and not on the gap
 
-    def _pairs(self, standing: Standing, bar: Bar) -> Iterator[Pair]:
-        while pair := bar.best_pair(by="gap"):
-            yield pair
+    start: Any = None
+    epsilon: Any = "validated"
+    delta: float = 0.05
+    step: Any = 1.0
+    max_updates: int | None = None
+    hypotheses: Any = None
+    pooled: bool = False
+    folds: int | None = None
+    roles: str | None = None
+    tune: str = "total"
+
+    def _fit(self, sample: Sample) -> None:
+        offer = self._offer()
+        candidates = offer.candidates(sample, self._base(), self._loss(), self.seed_)
+        self.setting_ = offer.choose(candidates, {"epsilon": self.epsilon, "step": self.step}, self._judge, self.seed_)
+        losses = RunningLosses(candidates.evidence, self.setting_["step"])
+        threshold, limit = self._threshold(losses, self.setting_["epsilon"]), self._limit(candidates.evidence)
+        self.updates_ = list(islice(self._search(threshold, candidates), limit))
+        self.updates_ += self._updates(threshold, limit - len(self.updates_))
+        self.rules_ = as_rules(self.updates_, self.groups_, candidates, self.setting_["step"])
+
+        self.stopped_ = self._FINISHED if len(self.updates_) < limit else f"it reached the limit of {limit} updates"
+        if len(self.updates_) >= limit and self.max_updates is None:
+            message = f"{type(self).__name__} stopped at {limit} updates. Raise epsilon or max_updates."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        noise = [threshold.noise_level(pair) for pair in enumerate(candidates.evidence.totals.argmin(axis=1))]
+        self.epsilon_ = np.maximum(threshold.least, noise) / np.maximum(losses.sizes, 1e-300)
+        self.hypothesis_names_ = candidates.names
+        self.start_ = None if candidates.start is None else candidates.hypotheses[candidates.start]
+
+    def _ranking(self, losses: RunningLosses) -> Ranking:
+        return by_gain if self._EPSILON_IS_ON_GAIN else by_gap
 
     def _theory(self, sizes: Floats, initial_loss: float, n_pairs: int) -> Floats | float:
-        """ε(g) = (α·ln(KM)/2)^(1/3) · (n/γ)^(1/6) / √n_g, which balances the list's length against its excess."""
+        """For losses in [0, 1]: ε(g) = (α·ln(KM)/2)^(1/3) · (n/γ)^(1/6) / √n_g, which balances length against excess."""
         smallest_share = sizes[sizes > 0].min() / sizes[0]
         scale = (initial_loss * np.log(n_pairs) / 2) ** (1 / 3) * (sizes[0] / smallest_share) ** (1 / 6)
         return scale / np.sqrt(np.maximum(sizes, 1e-12))
 
-    def check(self, sample: Sample) -> None:
-        super().check(sample)
-        if sample.recipe.search:
-            searched_columns(sample, self.non_features())
+    def _updates(self, threshold: Threshold, limit: int) -> list[Update]:
+        losses, updates = threshold.losses, []
+        if self.start is not None and self._is_validated():
+            # The worst served come first, or a wide group would lose the start on account of a part of it.
+            updates = prepend(losses, threshold, by_gap, limit)
+        return updates + prepend(losses, threshold, self._ranking(losses), limit - len(updates))
 
-    def _search(self, bar: Bar, candidates: Candidates) -> Iterator[Update]:
+    def _judge(self, training: Evidence, validation: Evidence, epsilon: Any, step: float) -> Floats:
+        updates = self._updates(self._threshold(RunningLosses(training, step), epsilon), self._limit(training))
+        return RunningLosses(validation, step).replay(updates).totals
+
+    def _threshold(self, losses: RunningLosses, epsilon: Any) -> Threshold:
+        if epsilon == "validated":
+            return Threshold.validated(losses, self.delta)
+        if epsilon == "theory":
+            evidence = losses.evidence
+            unit = evidence.loss.most if evidence.loss.is_bounded else 2 * losses.initial_loss or 1.0
+            n_pairs = len(losses.sizes) * len(evidence.hypotheses)
+            epsilon = unit * self._theory(evidence.sample.effective_sizes, losses.initial_loss / unit, n_pairs)
+        return Threshold(losses, self._least(np.minimum(epsilon, 1e200), losses.sizes))
+
+    def _least(self, epsilon: Any, sizes: Floats) -> Floats:
+        """The summed loss that each group must save."""
+        return np.full(len(sizes), epsilon * sizes[0]) if self._EPSILON_IS_ON_GAIN else epsilon * sizes
+
+    def _search(self, threshold: Threshold, candidates: Candidates) -> Iterator[Update]:
+        """Updates on groups that are not listed. They join `groups_`, and their models join the candidates."""
         evidence, base, epsilon = candidates.evidence, self._base(), self.setting_["epsilon"]
-        sample = evidence.sample
-        if not sample.recipe.search or len(sample) < 3:
+        sample, losses = evidence.sample, threshold.losses
+        if not sample.recipe.search or sample.splitter.units()[1] < 3:
             return
 
         def fit(rows: Sample) -> Predictor:
@@ -52,19 +173,68 @@ class Prepend(ListLearner):
                 return rows.fit(base)
             return min(evidence.hypotheses, key=lambda each: rows.weigh(evidence.loss.of(each, rows)).sum())
 
-        search = Search(bar.standing, searched_columns(sample, self.non_features()), fit, self.seed_)
+        def worse_served(savings: Floats, threshold: Threshold) -> Iterator[Pair]:
+            return (pair for pair in by_gap(savings, threshold) if savings[pair] >= gap * losses.sizes[pair[0]])
+
+        search = GroupSearch(losses, searched_columns(sample, self.non_features()), fit, self.seed_)
         least, room = partial(self._least, 0 if isinstance(epsilon, str) else epsilon), sample.recipe.max_found
         while room and (found := search.next(self.delta, least)):
-            # A listed group that is served worse goes first, since it may be all that the search has seen.
-            outranked = False
-            while (pair := bar.best_pair(by="gap")) and bar.measure(pair).gap >= found.gap:
-                outranked = True
-                yield bar.apply(pair)
-            if not outranked:
+            gap = found.gap  # a listed group that is served worse goes first: it may be all that the search has seen
+            yield from (listed := prepend(losses, threshold, worse_served, self._limit(evidence)))
+            if not listed:
                 room -= 1
                 self.groups_ += () if found.group in self.groups_ else (found.group,)
                 hypothesis = candidates.admit(search.apply(found), found.group.name)
                 yield Update(self.groups_.index(found.group), hypothesis, found.gap, found.gain)
 
+    def check(self, sample: Sample) -> None:
+        if not (isinstance(self.epsilon, str) and self.epsilon in ("validated", "theory")):
+            expected = "a number from 0 up, a list of them, 'validated' or 'theory'"
+            check_choices("epsilon", self.epsilon, lambda epsilon: epsilon >= 0, expected)
+        check_number("delta", self.delta, lambda delta: 0 < delta < 1, "between 0 and 1")
+        check_choices("step", self.step, lambda step: 0 < step <= 1, "above 0 and at most 1, or a list of such")
+        if self.max_updates is not None:
+            check_count("max_updates", self.max_updates, least=0)
+        super().check(sample)
+        self._offer().check(sample)
+        has_own_rows = self.hypotheses is not None or "hypotheses" in self._offer().rows_by_role(sample)
+        if self._is_validated() and self.folds == 1 and not has_own_rows:
+            raise InputError("With epsilon=validated, folds must be 2 or more, as training losses prove nothing.")
+        if sample.recipe.search:
+            searched_columns(sample, self.non_features())
+
+    def _offer(self) -> Offer:
+        folds = self.folds
+        if folds is None and (self._is_validated() or self.cv is not None):
+            folds = FOLDS
+        elif folds is None and isinstance(self.epsilon, Real):
+            folds = 1
+        return Offer(self.hypotheses, self.pooled, folds, self.roles, self.tune, self.start)
+
+    def _given_models(self) -> list[Any]:
+        return self._offer().given_models
+
+    def non_features(self) -> list[str]:
+        return super().non_features() + as_names(self.roles)
+
+    def starting_model(self) -> Predictor | None:
+        return self.start_
+
+    @property
+    def randomized(self) -> bool:  # type: ignore[override]
+        return self._loss().reads == DECISIONS and min(as_list(self.step)) < 1
+
+    def _limit(self, evidence: Evidence) -> int:
+        return 1_000 + 100 * len(evidence.offered) if self.max_updates is None else self.max_updates
+
+    def _is_validated(self) -> bool:
+        return isinstance(self.epsilon, str) and self.epsilon == "validated"
+
     def trace(self) -> dict[str, Any]:
-        return super().trace() | {"found": [group.name for group in self.groups_[len(self.epsilon_) :]]}
+        steps = [
+            vars(update)
+            | {"group": self.groups_[update.group].name, "hypothesis": self.hypothesis_names_[update.hypothesis]}
+            for update in self.updates_
+        ]
+        found = {"found": [group.name for group in self.groups_[len(self.epsilon_) :]]} if self.searches else {}
+        return {"stopped": self.stopped_, **self.setting_, "updates": steps, **found}

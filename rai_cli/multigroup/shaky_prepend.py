@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from rai_cli.arrays import Floats
-from rai_cli.errors import check_not_negative
-from rai_cli.multigroup.evidence import Standing
-from rai_cli.multigroup.group_prepend import GroupPrepend
-from rai_cli.multigroup.list_learner import Bar, Pair
-from rai_cli.sample import Sample
+from rai_cli.basics.arrays import Floats
+from rai_cli.basics.settings import check_not_negative
+from rai_cli.fitting.sample import Sample
+from rai_cli.multigroup.evidence import RunningLosses
+from rai_cli.multigroup.prepend import Prepend
+from rai_cli.multigroup.threshold import Pair, Ranking, Threshold
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ShakyPrepend(GroupPrepend):
+class ShakyPrepend(Prepend):
     """Group Prepend with Laplace noise on every gain and on the threshold, taking a random pair of those that pass.
 
     The noise limits how much the list can adapt to its rows, which gives the rate n^(-2/5). With B the largest
@@ -24,35 +24,37 @@ class ShakyPrepend(GroupPrepend):
     Parameters
     ----------
     noise : the scale σ as a fraction of λ (`epsilon`); the authors use 0.1. "safe": so small that, but for a
-        chance `delta`, no draw exceeds λ/4. For the other parameters, see `ListLearner`.
+        chance `delta`, no draw exceeds λ/4. For the other parameters, see `Prepend`.
 
     Attributes
     ----------
     largest_noise_ : B.
     """
 
+    _EPSILON_IS_ON_GAIN: ClassVar[bool] = True
+
     noise: float | str = 0.1
 
-    def _pairs(self, standing: Standing, bar: Bar) -> Iterator[Pair]:
-        rng = np.random.default_rng(self.seed_)
-        least, occupied = bar.least[0], standing.sizes[:, None] > 0
-        sigma = self._relative_noise(standing, least) * least
+    def _ranking(self, losses: RunningLosses) -> Ranking:
+        rng, occupied = np.random.default_rng(self.seed_), losses.sizes[:, None] > 0
         self.largest_noise_ = 0.0
-        while True:
-            savings = standing.savings()
+
+        def at_random(savings: Floats, threshold: Threshold) -> Iterator[Pair]:
+            least = threshold.least[0]
+            sigma = self._relative_noise(losses, least) * least
             on_threshold, on_pairs = rng.laplace(0, sigma), rng.laplace(0, sigma, savings.shape)
-            largest = max(abs(on_threshold), np.abs(on_pairs).max()) / standing.sizes[0]
+            largest = max(abs(on_threshold), np.abs(on_pairs).max()) / losses.sizes[0]
             self.largest_noise_ = max(self.largest_noise_, float(largest))
             passing = rng.permutation(np.argwhere(occupied & (savings + on_pairs > least + on_threshold)))
-            if (pair := bar.first_beyond_noise([(g, h) for g, h in passing.tolist()], savings)) is None:
-                return
-            yield pair
+            return threshold.likely_first(((g, h) for g, h in passing.tolist()), savings)
 
-    def _relative_noise(self, standing: Standing, least: float) -> float:
+        return at_random
+
+    def _relative_noise(self, losses: RunningLosses, least: float) -> float:
         if not isinstance(self.noise, str):
             return self.noise
-        most_rounds = 2 * standing.initial_loss * standing.sizes[0] / (least or 1) + 2
-        return 1 / (4 * np.log((standing.evidence.offered.size + 1) * most_rounds / self.delta))
+        most_rounds = 2 * losses.initial_loss * losses.sizes[0] / (least or 1) + 2
+        return 1 / (4 * np.log((losses.evidence.offered.size + 1) * most_rounds / self.delta))
 
     def _theory(self, sizes: Floats, initial_loss: float, n_pairs: int) -> Floats | float:
         """λ = (ln(KM/δ)/n)^(2/5) · ln(1/δ)^(1/5). The constant, 1, is ours."""
@@ -62,10 +64,6 @@ class ShakyPrepend(GroupPrepend):
         if self.noise != "safe":
             check_not_negative("noise", self.noise, ", or 'safe'")
         super().check(sample)
-
-    def _fit(self, sample: Sample) -> None:
-        self.largest_noise_ = 0.0
-        super()._fit(sample)
 
     def trace(self) -> dict[str, Any]:
         return super().trace() | {"largest_noise": self.largest_noise_}

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from rai_cli.arrays import Floats, Ints
-from rai_cli.errors import InputError, check_count
+from rai_cli.basics.arrays import Floats, Ints
+from rai_cli.basics.settings import check_choices, check_count
+from rai_cli.errors import InputError
+from rai_cli.fitting.sample import Sample
 from rai_cli.multigroup.evidence import Evidence
-from rai_cli.multigroup.mixture import Mixture, chances_by_cell
-from rai_cli.multigroup.selector import check_choices
-from rai_cli.sample import Sample
+from rai_cli.multigroup.mixture import MixtureLearner
+from rai_cli.predictors.mixture import chances_by_cell
 
 MAX_ADVICE = 50_000_000  # losses of awake experts, over all rows
 _BLOCK = 4096  # of those, solved at a time
@@ -38,7 +39,10 @@ def advice(evidence: Evidence, times: Ints) -> Advice:
     if sample.weights is not None:
         importance[times] = sample.weights / sample.weights.max()
     return Advice(
-        time[order], expert[order], loss if evidence.loss.for_classes else loss / (loss.max() or 1), importance
+        time[order],
+        expert[order],
+        loss / (evidence.loss.most if evidence.loss.is_bounded else loss.max() or 1),
+        importance,
     )
 
 
@@ -79,7 +83,7 @@ def hedge(advice: Advice, eta: Floats, moments: Ints) -> tuple[Floats, Floats]:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SleepingExperts(Mixture):
+class SleepingExperts(MixtureLearner):
     """One expert for each pair, awake on its group's rows, and one pass of multiplicative weights in random order.
 
     It predicts with the weights held before a random row. With `rate=1` the online loss on every group is within
@@ -89,15 +93,15 @@ class SleepingExperts(Mixture):
     ----------
     rate : multiplies η_g = min(1, √(ln(KM)/n_g)). A list is chosen from on validation rows.
     snapshots : how many moments to average over, one drawn from each stretch of the pass, which is unbiased.
-        With no more rows than this, every moment counts. For the other parameters, see `Selector`.
+        With no more rows than this, every moment counts. For the other parameters, see `MixtureLearner`.
     """
 
     rate: Any = (1, 10, 100, 1000)
     snapshots: int = 200
 
     def _fit(self, sample: Sample) -> None:
-        candidates = self._candidates(sample, self._n_folds() if len(sample.membership.groups) > 1 else 1)
-        self.rate_ = self._choose(candidates, {"rate": self.rate}, self._judge)["rate"]
+        candidates = self._candidates(sample)
+        self.rate_ = self._offer().choose(candidates, {"rate": self.rate}, self._judge, self.seed_)["rate"]
         self._set_mixture(candidates, self._log_weights(candidates.evidence, self.rate_))
 
     def _log_weights(self, evidence: Evidence, rate: float) -> Floats:
@@ -126,7 +130,7 @@ class SleepingExperts(Mixture):
         check_choices("rate", self.rate, lambda rate: 0 < rate < np.inf, "a positive number, or a list of them")
         check_count("snapshots", self.snapshots)
         super().check(sample)
-        if (count := int(sample.membership.sizes.sum()) * self._width(sample)) > MAX_ADVICE:
+        if (count := int(sample.membership.sizes.sum()) * self._offer().width(sample)) > MAX_ADVICE:
             raise InputError(
                 f"sleeping_experts would weigh {count:,} losses, and its limit is {MAX_ADVICE:,}. "
                 "Use fewer groups or candidates, or prepend."

@@ -1,21 +1,19 @@
 """An audit as files and in the terminal."""
 
 from pathlib import Path
-from typing import Any
 
-from rai_cli.csv_files import write_csv
+from rai_cli.auditing.audit import Audit
 from rai_cli.errors import InputError
-from rai_cli.evaluation.auditing import Audit
 from rai_cli.groups.rules import spell
+from rai_cli.metrics.catalogue import LOSSES
 from rai_cli.report.audit_page import audit_document, most_telling, search_summary, verdict
 from rai_cli.report.html import to_html
 from rai_cli.report.latex import to_latex
 from rai_cli.report.markdown import to_markdown
-from rai_cli.report.terminal import figure, interval, new_table, plain_console
-from rai_cli.storage import RESULTS, new_folder, to_json, write_text
-from rai_cli.stored.versions import product_version
-
-AUDIT_FORMAT = 1
+from rai_cli.report.terminal import figure, interval, new_table, plain_console, with_margins
+from rai_cli.stored.versions import FORMAT, product_version
+from rai_cli.system.files import RESULTS, new_folder, to_json, write_text
+from rai_cli.tables.writing import write_csv
 
 _MARKER = "audit.json"
 _REPORTS = {"report.html": to_html, "report.md": to_markdown, "report.tex": to_latex}
@@ -26,23 +24,25 @@ def check_folder(folder: Path) -> None:
     """An audit replaces an earlier audit, and nothing else."""
     if folder.is_file():
         raise InputError(f"{folder} is a file. Name a folder for the audit.")
-    taken = [name for name in ("errors.csv", "hidden.csv", *_REPORTS) if (folder / name).exists()]
+    taken = [name for name in ("errors.csv", "metrics.csv", "hidden.csv", *_REPORTS) if (folder / name).exists()]
     if taken and not (folder / _MARKER).exists():
         raise InputError(f"{folder} holds a {taken[0]} that no audit wrote. Choose another folder.")
 
 
 def save_audit(audit: Audit, folder: str | Path | None = None, subject: str = "The model") -> Path:
-    """Write errors.csv, hidden.csv and the report, by default to a new folder under results/."""
+    """Write errors.csv, metrics.csv, hidden.csv and the report, by default to a new folder under results/."""
     document = audit_document(audit, subject)
     reports = {name: write(document) for name, write in _REPORTS.items()}
     folder = new_folder(RESULTS, "audit_") if folder is None else Path(folder).expanduser()
     check_folder(folder)
     search = audit.search
-    facts = {"format": AUDIT_FORMAT, "version": product_version(), "subject": subject, "loss": audit.loss}
+    facts = {"format": FORMAT, "version": product_version(), "subject": subject, "loss": audit.loss}
     facts |= {"positive": audit.positive, "notes": audit.notes, "searched_columns": audit.searched_columns}
     facts |= {"searched_rows": search.searched, "confirming_rows": search.confirming, "candidates": search.tried}
+    facts |= {"miss_cost": audit.miss_cost, "cluster": audit.cluster}
     write_text(folder / _MARKER, to_json(facts, indent=1))
     write_csv(folder / "errors.csv", audit.errors)
+    write_csv(folder / "metrics.csv", audit.metrics)
     write_csv(folder / "hidden.csv", audit.hidden)
     for name, text in reports.items():
         write_text(folder / name, text)
@@ -51,16 +51,19 @@ def save_audit(audit: Audit, folder: str | Path | None = None, subject: str = "T
 
 def show_audit(audit: Audit, subject: str, folder: Path) -> None:
     console, errors = plain_console(), audit.errors
-    measure = "error" if audit.loss == "zero_one" else f"{audit.loss} loss"
+    measure = LOSSES[audit.loss].title
     positive = "" if audit.positive is None else f"; the positive class is {spell(audit.positive)}"
     console.print(f"{subject}: {measure} by group{positive}", style="bold")
-    rates = [name for name in ("fpr", "fnr", "bias") if name in errors]
+    rates = [name for name in ("fpr", "fnr", "cost", "bias") if (audit.metrics.metric == name).any()]
+    margins = with_margins(audit.metrics[audit.metrics.metric.isin(rates)])
     table = new_table("group", "n", "error", "95% interval", *rates)
     shown = most_telling(errors, _MOST_GROUPS)
     for row in shown.to_dict("records"):
         error = figure(row["error"]) + ("*" if row["above_overall"] else " ")
         limits = interval(row["ci_low"], row["ci_high"])
-        table.add_row(row["group"], f"{row['n']:,}", error, limits, *(_with_margin(row, name) for name in rates))
+        table.add_row(
+            row["group"], f"{row['n']:,}", error, limits, *(margins.get((row["group"], name), "") for name in rates)
+        )
     if len(shown) < len(errors):
         table.add_row(f"... {len(errors) - len(shown):,} more in errors.csv", style="dim")
     console.print(table)
@@ -72,9 +75,3 @@ def show_audit(audit: Audit, subject: str, folder: Path) -> None:
     for note in audit.notes:
         console.print(f"Note: {note}", style="yellow")
     console.print(f"Report: {folder / 'report.html'}")
-
-
-def _with_margin(row: dict[str, Any], name: str) -> str:
-    """With the longer arm of its 95% interval."""
-    margin = max(row[name] - row[f"{name}_low"], row[f"{name}_high"] - row[name])
-    return f"{row[name]:.3f}±{margin:.3f}" if margin >= 0 else ""

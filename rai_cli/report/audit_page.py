@@ -5,11 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from rai_cli.evaluation.auditing import Audit
-from rai_cli.evaluation.hidden import LARGE_ERROR
+from rai_cli.auditing.audit import Audit
+from rai_cli.auditing.hidden import LARGE_ERROR
 from rai_cli.groups.rules import spell
+from rai_cli.metrics.catalogue import LOSSES
 from rai_cli.report.charts import Series, interval_chart
-from rai_cli.report.document import PERCENT, Block, Cell, Document, Figure, Fold, Heading, Table, Text, Unit, counted
+from rai_cli.report.document import PERCENT, Block, Cell, Document, Figure, Foldout, Heading, Table, Text, Unit, counted
+from rai_cli.report.levels import MOST_GROUPS
+from rai_cli.report.rates import metric_tables
 
 _MOST_CHARTED = 40
 _MOST_NAMED = 5
@@ -17,9 +20,17 @@ _MOST_NAMED = 5
 
 def audit_document(audit: Audit, subject: str) -> Document:
     errors = audit.errors
-    unit = PERCENT if audit.loss == "zero_one" else Unit(f"{audit.loss} loss")
+    loss = LOSSES[audit.loss]
+    unit = PERCENT if loss.is_binary else Unit(loss.title)
     blocks: list[Block] = [Text(verdict(audit)), *(Text(note, warns=True) for note in audit.notes)]
     blocks += _listed(audit, unit) + _hidden(audit, unit)
+    others = audit.metrics[
+        ~audit.metrics.metric.isin([loss.name, "fpr", "fnr", *(["bias", "calibration_error"] * ("bias" in errors))])
+    ]
+    groups = list(most_telling(errors, MOST_GROUPS).group)
+    blocks += [Heading("Other metrics"), *map(_folded, metric_tables(others, groups, audit.positive))] * bool(
+        len(others)
+    )
     if "bias" in errors:
         blocks += _calibration(errors)
     subtitle = f"{subject}: {counted(int(errors.n[0]), 'row')}, {counted(len(errors) - 1, 'listed group')}."
@@ -92,7 +103,7 @@ def _hidden(audit: Audit, unit: Unit) -> list[Block]:
             f"Figures are of the confirming rows alone, on which the overall one is {overall}. "
             "Groups may overlap; each has more mistakes than those above it account for."
         )
-        if audit.loss != "zero_one":
+        if not LOSSES[audit.loss].is_binary:
             caption += f" A mistake is an error among the largest {1 - LARGE_ERROR:.0%}."
         header: list[Cell | str] = [
             "Group",
@@ -106,7 +117,7 @@ def _hidden(audit: Audit, unit: Unit) -> list[Block]:
         ]
         blocks.append(Table(header, rows, caption))
     if audit.searched_columns:
-        blocks.append(Fold("Columns searched", [Text(", ".join(audit.searched_columns))]))
+        blocks.append(Foldout("Columns searched", [Text(", ".join(audit.searched_columns))]))
     return blocks
 
 
@@ -137,4 +148,4 @@ def _chart(rows: pd.DataFrame, unit: Unit, overall: float, caption: str) -> Figu
 
 
 def _folded(table: Table) -> Block:
-    return table if len(table.rows) <= _MOST_CHARTED else Fold(f"All {len(table.rows) - 1:,} groups", [table])
+    return table if len(table.rows) <= _MOST_CHARTED else Foldout(f"All {len(table.rows) - 1:,} groups", [table])

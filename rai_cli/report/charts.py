@@ -7,7 +7,7 @@ from math import ceil, copysign, floor, isfinite, log10
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
 from rai_cli.report.document import Unit
 from rai_cli.report.drawing import (
     BAND,

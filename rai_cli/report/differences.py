@@ -8,7 +8,7 @@ import pandas as pd
 
 from rai_cli.evaluation.comparison import WORST, Difference, Verdict, from_interval, judge
 from rai_cli.report.charts import Series, interval_chart
-from rai_cli.report.document import Block, Cell, Figure, Fold, Heading, Table, Text, Unit, counted
+from rai_cli.report.document import Block, Cell, Figure, Foldout, Heading, Table, Text, Unit, counted
 from rai_cli.report.levels import (
     MOST_GROUPS,
     MOST_RUNS,
@@ -19,8 +19,8 @@ from rai_cli.report.levels import (
     rows_for,
     with_sizes,
 )
-from rai_cli.report.pairing import Pair
-from rai_cli.report.runs import Run, Study
+from rai_cli.report.pairing import RunPair
+from rai_cli.report.runs import ScoredRun, Study
 
 KEY = (
     "~ is within noise: its 95% interval holds zero. ? may be chance, given the number of comparisons. "
@@ -43,18 +43,18 @@ def marked(cell: Cell, verdict: Verdict) -> Cell:
     )
 
 
-def overall_verdicts(pairs: Sequence[Pair]) -> list[tuple[Verdict, Verdict | None]]:
+def overall_verdicts(pairs: Sequence[RunPair]) -> list[tuple[Verdict, Verdict | None]]:
     """On each pair's average and worst group, judged as one family."""
     verdicts = iter(judge([each for pair in pairs for each in (pair.average, pair.worst) if each]))
     return [(next(verdicts)["ALL"], next(verdicts)[WORST] if pair.worst else None) for pair in pairs]
 
 
-def group_verdicts(pairs: Sequence[Pair]) -> list[dict[str, Verdict]]:
+def group_verdicts(pairs: Sequence[RunPair]) -> list[dict[str, Verdict]]:
     """On each pair's groups but ALL, judged as one family."""
     return judge([pair.groups.of(slice(1, None)) for pair in pairs])
 
 
-def differences_frame(studies: Mapping[Study, list[Pair]]) -> pd.DataFrame:
+def differences_frame(studies: Mapping[Study, list[RunPair]]) -> pd.DataFrame:
     """Every paired difference. `measure` tells the worst group's row from that of a group with the same name."""
     rows = []
     for study, pairs in studies.items():
@@ -69,7 +69,7 @@ def differences_frame(studies: Mapping[Study, list[Pair]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def between_runs(study: Study, pairs: Sequence[Pair]) -> list[Block]:
+def between_runs(study: Study, pairs: Sequence[RunPair]) -> list[Block]:
     blocks: list[Block] = [Heading("Paired differences", 3)]
     if not pairs:
         return [*blocks, Text("No two of these runs have the same test rows, so there is nothing to pair.")]
@@ -115,7 +115,7 @@ def against_starting_models(study: Study) -> list[Block]:
     return [Heading("What the repair changed", 3), introduction, *blocks]
 
 
-def paired(run: Run, figure: str) -> Difference:
+def paired(run: ScoredRun, figure: str) -> Difference:
     return from_interval(run.groups, *(run.summary[column] for column in (figure, f"{figure}_low", f"{figure}_high")))
 
 
@@ -124,7 +124,11 @@ def difference_unit(study: Study) -> Unit:
 
 
 def _group_differences(
-    study: Study, runs: Sequence[Run], names: Sequence[Cell], verdicts: Sequence[dict[str, Verdict]], charted: bool
+    study: Study,
+    runs: Sequence[ScoredRun],
+    names: Sequence[Cell],
+    verdicts: Sequence[dict[str, Verdict]],
+    charted: bool,
 ) -> list[Block]:
     unit = difference_unit(study)
     everyone = [group for group in study.groups if any(group in each for each in verdicts)]
@@ -151,4 +155,4 @@ def _group_differences(
     columns = [[verdict_cell(own.get(group), unit) for group in groups] for own in verdicts]
     caption = f"The {unit.name}. {KEY} That allows for {counted(sum(map(len, verdicts)), 'comparison')}."
     table = group_table(study, groups, names, columns, caption)
-    return [*blocks, Fold(f"The differences for {how_many(groups, everyone)}", [table])]
+    return [*blocks, Foldout(f"The differences for {how_many(groups, everyone)}", [table])]

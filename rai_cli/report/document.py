@@ -53,14 +53,14 @@ class Text:
 
 
 @dataclass
-class Listing:
+class Verbatim:
     """Lines to show as they are."""
 
     text: str
 
 
 @dataclass
-class Fold:
+class Foldout:
     """Blocks that a page shows on a click."""
 
     title: str
@@ -68,7 +68,7 @@ class Fold:
     open: bool = False
 
 
-Block = Heading | Text | Listing | Table | Figure | Fold
+Block = Heading | Text | Verbatim | Table | Figure | Foldout
 
 
 @dataclass

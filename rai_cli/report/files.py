@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rai_cli.csv_files import write_csv
+import pandas as pd
+
+from rai_cli.evaluation.results import Results
 from rai_cli.report.differences import differences_frame
 from rai_cli.report.document import Document
 from rai_cli.report.html import to_html
@@ -11,13 +13,14 @@ from rai_cli.report.names import run_titles
 from rai_cli.report.page import build_report
 from rai_cli.report.pairing import compare
 from rai_cli.report.runs import gather
-from rai_cli.storage import write_text
-from rai_cli.stored.results import Results
+from rai_cli.system.files import write_text
+from rai_cli.tables.writing import write_csv
 
 
 def write_tables(results: Results) -> None:
     folder = results.folder
     write_csv(folder / "errors.csv", results.errors)
+    write_csv(folder / "metrics.csv", results.metrics)
     write_csv(folder / "summary.csv", results.summary)
     write_csv(folder / "overview.csv", results.overview)
     runs = list({str(job["labels"]): job["labels"] for job in results.jobs()}.values())
@@ -50,6 +53,9 @@ def write_report(
         written += write_as_text(build_report(folders, studies), page)
         written.append(page.with_suffix(".differences.csv"))
         write_csv(written[-1], differences_frame(studies))
+        if any(job["metrics"] for results in folders for job in results.jobs()):
+            written.append(page.with_suffix(".metrics.csv"))
+            write_csv(written[-1], pd.concat([results.metrics for results in folders], ignore_index=True))
     return written
 
 

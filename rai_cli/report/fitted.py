@@ -3,9 +3,9 @@
 import numpy as np
 
 from rai_cli.report.charts import Series, xy_chart
-from rai_cli.report.document import Block, Figure, Fold, Heading, Listing, Unit
+from rai_cli.report.document import Block, Figure, Foldout, Heading, Unit, Verbatim
 from rai_cli.report.levels import MOST_RUNS
-from rai_cli.report.runs import Run, Study
+from rai_cli.report.runs import ScoredRun, Study
 
 _MOST_LINES = 200
 _MOST_POINTS = 400
@@ -18,19 +18,19 @@ def rules(study: Study) -> list[Block]:
     for run in described:
         lines = run.first.details["description"].splitlines()
         more = [f"... {len(lines) - _MOST_LINES:,} more lines in rules.txt"] * (len(lines) > _MOST_LINES)
-        folds.append(Fold(_title(run), [Listing("\n".join(lines[:_MOST_LINES] + more))], open=len(described) <= 3))
+        folds.append(Foldout(_title(run), [Verbatim("\n".join(lines[:_MOST_LINES] + more))], open=len(described) <= 3))
     return [Heading("What was learned", 3), *folds] if folds else []
 
 
 def convergence(study: Study) -> list[Block]:
     games = [run for run in study.runs[:MOST_RUNS] if is_game(run)]
     folds: list[Block] = [
-        Fold(_title(run), [convergence_chart(study, run)], open=len(games) <= 3 or run is games[0]) for run in games
+        Foldout(_title(run), [convergence_chart(study, run)], open=len(games) <= 3 or run is games[0]) for run in games
     ]
     return [Heading("How the games converged", 3), *folds] if folds else []
 
 
-def convergence_chart(study: Study, run: Run) -> Figure:
+def convergence_chart(study: Study, run: ScoredRun) -> Figure:
     trace = run.first.details["trace"]
     shown = np.unique(np.linspace(0, len(trace["upper"]) - 1, _MOST_POINTS).round().astype(int))
     series = [
@@ -46,9 +46,9 @@ def convergence_chart(study: Study, run: Run) -> Figure:
     return Figure(xy_chart(series, Unit("round", digits=0), study.unit), caption)
 
 
-def is_game(run: Run) -> bool:
+def is_game(run: ScoredRun) -> bool:
     return run.first.details["trace"].keys() >= {*_CURVES, "folds", "certifies", "kept_round", "stopped"}
 
 
-def _title(run: Run) -> str:
+def _title(run: ScoredRun) -> str:
     return f"{run.title}, seed {run.jobs[0]['seed']}"

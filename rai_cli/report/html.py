@@ -6,8 +6,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
-from rai_cli.report.document import Document
-from rai_cli.report.drawing import FONT_SIZE, Drawing, Point
+from rai_cli.report.document import Document, Figure, Foldout, Heading, Text, Verbatim
+from rai_cli.report.drawing import FONT_SIZE, Dot, Drawing, Point, Stroke
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -24,9 +24,20 @@ def to_svg(drawing: Drawing) -> Markup:
 @cache
 def _environment() -> Environment:
     # Every run compiles the templates, so they are short, and the optimiser would cost more than it saves.
-    return Environment(
+    environment = Environment(
         loader=FileSystemLoader(_TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True, optimized=False
     )
+    kinds = {
+        "heading": Heading,
+        "text": Text,
+        "listing": Verbatim,
+        "fold": Foldout,
+        "figure": Figure,
+        "stroke": Stroke,
+        "dot": Dot,
+    }
+    environment.tests |= {name: lambda part, kind=kind: isinstance(part, kind) for name, kind in kinds.items()}
+    return environment
 
 
 def _path(points: list[Point], closed: bool = False) -> str:

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from rai_cli.report.document import Block, Cell, Document, Figure, Fold, Heading, Listing, Table, Text
+from rai_cli.report.document import Block, Cell, Document, Figure, Foldout, Heading, Table, Text, Verbatim
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
@@ -55,10 +55,10 @@ def _block(block: Block) -> str:
             return f"\\{'sub' * min(2, block.level - 1)}section*{{{escape(block.text)}}}"
         case Text():
             return escape(block.text)
-        case Listing():  # not verbatim, which the text could end
+        case Verbatim():  # not verbatim, which the text could end
             lines = (f"\\mbox{{}}{'~' * (len(x) - len(x.lstrip()))}{escape(x.strip())}" for x in block.text.split("\n"))
             return "{\\ttfamily\\small\\raggedright\n" + "\\\\\n".join(lines) + "\\par}"
-        case Fold():
+        case Foldout():
             inside = latex_blocks(block.blocks)
             return f"\\textbf{{{escape(block.title)}}}\n\n{inside}" if inside.strip() else ""
         case Figure():

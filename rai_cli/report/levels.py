@@ -1,14 +1,15 @@
 """The part of a report that says how high the errors are: on average, in the worst group, and in every group."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
 from rai_cli.report.charts import Series, interval_chart, xy_chart
-from rai_cli.report.document import Block, Cell, Figure, Fold, Heading, Table, Text, counted
-from rai_cli.report.runs import Run, Study
+from rai_cli.report.document import Block, Cell, Figure, Foldout, Heading, Table, Text, counted
+from rai_cli.report.runs import ScoredRun, Study
 
 RUNS_PER_CHART = 6
 MOST_RUNS = 36  # that are shown group by group
@@ -27,10 +28,14 @@ def overview(study: Study) -> list[Block]:
         row = run.overview
         average = unit.cell(row["error"], row["ci_low"], row["ci_high"])
         worst = unit.cell(row["worst_error"], row["worst_low"], row["worst_high"])
-        which = Cell(row["worst_group"], counted(round(run.by_group("n", [row["worst_group"]])[0]), "row"))
+        which = Cell(
+            row["worst_group"],
+            counted(round(row["worst_n"]), "row") + f", in {row['worst_seeds']} of the seeds" * (len(run.jobs) > 1),
+        )
         rows.append([run.title, run.seeds, f"{row['n']:,.0f}", average, worst, which])
     caption = (
-        f"Test {unit.name}, with 95% intervals. The worst group is taken for each seed, then averaged. The largest of "
+        f"Test {unit.name}, with 95% intervals. The worst group is taken for each seed, among those with "
+        f"{least_rows_of(run.overview for run in study.runs)} test rows or more, then averaged. The largest of "
         "many noisy figures is too large on average, and its interval allows for that."
     )
     if any(len(run.jobs) > 1 and not run.draws_afresh for run in study.runs):
@@ -42,6 +47,10 @@ def overview(study: Study) -> list[Block]:
     if len(study.runs) > 1:
         blocks.append(average_against_worst(study))
     return blocks
+
+
+def least_rows_of(overviews: Iterable[Mapping[str, Any]]) -> str:
+    return " or ".join(f"{count:,}" for count in sorted({each["least_rows"] for each in overviews}))
 
 
 def average_against_worst(study: Study) -> Figure:
@@ -64,7 +73,7 @@ def by_group(study: Study) -> list[Block]:
     for start in range(0, len(runs), RUNS_PER_CHART):
         part = runs[start : start + RUNS_PER_CHART]
         figure = group_chart(study, part)
-        blocks.append(Fold(f"The same for runs {start + 1} to {start + len(part)}", [figure]) if start else figure)
+        blocks.append(Foldout(f"The same for runs {start + 1} to {start + len(part)}", [figure]) if start else figure)
 
     groups = leading(study.groups, ranked, MOST_GROUPS, keep_order=len(ranked) <= 40)
     header: list[Cell | str] = [run.title for run in runs]
@@ -75,10 +84,10 @@ def by_group(study: Study) -> list[Block]:
             columns.append(_cells(study, run, groups, "vote_error", "vote_low", "vote_high"))
     caption = f"Test {unit.name}, with each group's own 95% interval. A group without test rows is blank."
     table = group_table(study, groups, header, columns, caption)
-    return [*blocks, Fold(f"The figures for {how_many(groups, study.groups)}", [table], open=len(groups) <= 15)]
+    return [*blocks, Foldout(f"The figures for {how_many(groups, study.groups)}", [table], open=len(groups) <= 15)]
 
 
-def group_chart(study: Study, runs: Sequence[Run]) -> Figure:
+def group_chart(study: Study, runs: Sequence[ScoredRun]) -> Figure:
     references = _references(study, runs)
     ranked = ranked_groups(study.groups, study.highest("ci_low"))
     groups = leading(study.groups, ranked, rows_for(len(runs) + len(references)))
@@ -126,12 +135,12 @@ def group_table(
     return Table(["Group", "Test rows", *header], rows, caption)
 
 
-def _cells(study: Study, run: Run, groups: Sequence[str], *columns: str) -> list[Cell]:
+def _cells(study: Study, run: ScoredRun, groups: Sequence[str], *columns: str) -> list[Cell]:
     figures = (run.by_group(column, groups).tolist() for column in columns)
     return [study.unit.cell(*each) for each in zip(*figures, strict=True)]
 
 
-def _references(study: Study, runs: Sequence[Run]) -> dict[str, str]:
+def _references(study: Study, runs: Sequence[ScoredRun]) -> dict[str, str]:
     """The hypothesis class fitted to everyone and to each group, unless a run shows the same."""
     if len({run.labels["hypothesis"] for run in runs}) > 1 or len(runs) > 4:
         return {}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from rai_cli.report.document import Block, Cell, Document, Figure, Fold, Heading, Listing, Table, Text
+from rai_cli.report.document import Block, Cell, Document, Figure, Foldout, Heading, Table, Text, Verbatim
 
 # An underscore inside a word is no markup, and neither is a < or & that a space follows.
 _MARKUP = re.compile(r"[\\`*\[\]|$~#]|[<&](?! )|(?<![^\W_])_|_(?![^\W_])|^[>+-](?![\d.])")
@@ -27,10 +27,10 @@ def _block(block: Block) -> str:
             return f"{'#' * block.level} {escape(block.text)}"
         case Text():
             return "> " * block.warns + escape(block.text)
-        case Listing():
+        case Verbatim():
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
             return f"{fence}\n{block.text}\n{fence}"
-        case Fold():
+        case Foldout():
             inside = markdown_blocks(block.blocks)
             return f"**{escape(block.title)}**\n\n{inside}" if inside.strip() else ""
         case Figure():

@@ -5,28 +5,28 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rai_cli.report import differences, fitted, levels
-from rai_cli.report.document import Block, Document, Fold, Heading, Listing, Table, Text, counted
+from rai_cli.evaluation.results import Results
+from rai_cli.report import differences, fitted, levels, rates
+from rai_cli.report.document import Block, Document, Foldout, Heading, Table, Text, Verbatim, counted
 from rai_cli.report.names import run_title
-from rai_cli.report.pairing import Pair
+from rai_cli.report.pairing import RunPair
 from rai_cli.report.runs import Study
-from rai_cli.stored.results import Results
 
 _MOST_STUDIES = 12  # that are shown in full
 _MOST_MESSAGES = 8
 
 
 def build_report(
-    folders: Sequence[Results], studies: Mapping[Study, list[Pair]], opening: Sequence[Block] = ()
+    folders: Sequence[Results], studies: Mapping[Study, list[RunPair]], opening: Sequence[Block] = ()
 ) -> Document:
     """With an `opening`, such as an experiment's tables, the rest is folded away."""
     blocks = [*_warnings(folders), *opening]
     for place, (study, pairs) in enumerate(studies.items()):
-        title = study.dataset + ("" if study.loss == "zero_one" else f", {study.loss} loss")
+        title = study.dataset + ("" if study.loss.is_binary else f", {study.loss.title}")
         sections = _sections(study, pairs) if place < _MOST_STUDIES else levels.overview(study)
         if opening or len(studies) > 3:
             blocks += [Heading("Each data set in full")] * (place == 0) + [
-                Fold(title, sections, open=not (opening or place))
+                Foldout(title, sections, open=not (opening or place))
             ]
         else:
             blocks += [Heading(title), *sections]
@@ -38,8 +38,13 @@ def build_report(
     return Document(str(name or "How each group fares"), subtitle, blocks + _provenance(folders))
 
 
-def _sections(study: Study, pairs: list[Pair]) -> list[Block]:
-    blocks = levels.overview(study) + levels.by_group(study) + differences.against_starting_models(study)
+def _sections(study: Study, pairs: list[RunPair]) -> list[Block]:
+    blocks = (
+        levels.overview(study)
+        + levels.by_group(study)
+        + rates.by_run(study)
+        + differences.against_starting_models(study)
+    )
     if len(study.runs) > 1:
         blocks += differences.between_runs(study, pairs)
     return blocks + differences.against_own_models(study, not pairs) + fitted.rules(study) + fitted.convergence(study)
@@ -56,7 +61,7 @@ def _warnings(folders: Sequence[Results]) -> list[Block]:
         messages += [line for job in results.jobs() for line in results.record(job).details["warnings"]]
     notes: list[Block] = [Text(message, warns=True) for message in dict.fromkeys(messages)]
     if len(notes) > _MOST_MESSAGES:
-        notes[_MOST_MESSAGES:] = [Fold(f"{len(notes) - _MOST_MESSAGES:,} more notes", notes[_MOST_MESSAGES:])]
+        notes[_MOST_MESSAGES:] = [Foldout(f"{len(notes) - _MOST_MESSAGES:,} more notes", notes[_MOST_MESSAGES:])]
     return notes
 
 
@@ -70,4 +75,4 @@ def _provenance(folders: Sequence[Results]) -> list[Block]:
         for each in manifest["datasets"]:
             datasets.setdefault((each["name"], each["label"], f"{each['rows_read']:,}", f"{each['rows_used']:,}"))
     table = Table(["Data", "Label", "Rows read", "Rows used"], [[str(x) for x in row] for row in datasets], labels=2)
-    return [Heading("How this was made"), Listing("\n".join(commands)), table]
+    return [Heading("How this was made"), Verbatim("\n".join(commands)), table]

@@ -8,22 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from rai_cli.arrays import Array, Floats
+from rai_cli.basics.arrays import Array, Bools, Floats
 from rai_cli.errors import unknown
 from rai_cli.evaluation.comparison import WORST, Difference, PairedRows, from_interval, over_seeds
-from rai_cli.report.runs import Run, Study
+from rai_cli.evaluation.scored import rows_from_arrays
+from rai_cli.report.runs import ScoredRun, Study
+from rai_cli.stored.manifests import record_path
 from rai_cli.stored.records import Record
-from rai_cli.stored.results import record_path
-
-_BOUNDED = ("zero_one", "brier")  # `losses` knows this too, but would import scikit-learn
 
 
 @dataclass
-class Pair:
+class RunPair:
     """`run` minus `baseline`, on the seeds whose test rows they share."""
 
-    run: Run
-    baseline: Run
+    run: ScoredRun
+    baseline: ScoredRun
     seeds: int
     groups: Difference  # ALL is the first
     worst: Difference | None  # None if they were scored on different groups
@@ -33,7 +32,7 @@ class Pair:
         return self.groups.of(slice(1))
 
 
-def compare(studies: Sequence[Study], baseline: str | None = None) -> dict[Study, list[Pair]]:
+def compare(studies: Sequence[Study], baseline: str | None = None) -> dict[Study, list[RunPair]]:
     """`baseline` is the title of the run that the others are compared with, in the studies that have it."""
     titles = [run.title for study in studies for run in study.runs]
     if baseline is not None and baseline not in titles:
@@ -44,13 +43,13 @@ def compare(studies: Sequence[Study], baseline: str | None = None) -> dict[Study
     }
 
 
-def pair_up(runs: Sequence[Run], baseline: Run | None = None) -> list[Pair]:
+def pair_up(runs: Sequence[ScoredRun], baseline: ScoredRun | None = None) -> list[RunPair]:
     """Each run against `baseline`, or else against ERM on its test rows, or else against the first run on them."""
-    on_split: dict[str, list[Run]] = defaultdict(list)
+    on_split: dict[str, list[ScoredRun]] = defaultdict(list)
     for run in [baseline] if baseline else sorted(runs, key=lambda run: run.labels["algo"] != "erm"):
         for split in dict.fromkeys(job["split"] for job in run.jobs):
             on_split[split].append(run)
-    load = lru_cache(maxsize=64)(_test_rows)  # a baseline serves many runs
+    load = lru_cache(maxsize=32)(_test_rows)  # a baseline serves many runs
     pairs = []
     for run in runs:
         others = min(filter(None, (on_split[job["split"]] for job in run.jobs)), key=_lacks_erm, default=None)
@@ -59,11 +58,11 @@ def pair_up(runs: Sequence[Run], baseline: Run | None = None) -> list[Pair]:
     return pairs
 
 
-def _lacks_erm(runs: list[Run]) -> bool:
+def _lacks_erm(runs: list[ScoredRun]) -> bool:
     return runs[0].labels["algo"] != "erm"
 
 
-def _baseline_for(run: Run, others: list[Run]) -> Run:
+def _baseline_for(run: ScoredRun, others: list[ScoredRun]) -> ScoredRun:
     """ERM with the same hypothesis class shows what the algorithm adds."""
     if run.labels["algo"] != "erm":
         for other in others:
@@ -72,7 +71,7 @@ def _baseline_for(run: Run, others: list[Run]) -> Run:
     return others[0]
 
 
-def _pair(run: Run, baseline: Run, load: Callable[[Path], dict[str, Array]]) -> Pair | None:
+def _pair(run: ScoredRun, baseline: ScoredRun, load: Callable[[Path], dict[str, Array]]) -> RunPair | None:
     by_split = {job["split"]: job for job in reversed(baseline.jobs)}
     by_seed = {(job["split"], job["seed"]): job for job in baseline.jobs}  # seeds may share one test set
     groups, worst = [], []
@@ -83,27 +82,25 @@ def _pair(run: Run, baseline: Run, load: Callable[[Path], dict[str, Array]]) -> 
         names = details["groups"]
         same_groups = names == baseline.results.record(other).details["groups"]
         figures = run.figures(job)
-        is_exact = figures["ci_low"][0] == figures["ci_high"][0]  # its test rows are a population, not a sample
-        ours = {} if is_exact else load(record_path(run.results.folder, job["id"]))
+        eligible = run.results.eligible(job)
+        ours = {} if details["is_exact"] else load(record_path(run.results.folder, job["id"]))
         if ours and (theirs := load(record_path(baseline.results.folder, other["id"]))):
-            holds = np.unpackbits(ours["holds"], axis=1).view(bool)
-            bounded = details["loss"] in _BOUNDED
             rows = PairedRows(
-                ours["losses"], theirs["losses"], names, ours["cell"], holds, ours.get("weights"), bounded
+                ours["losses"], theirs["losses"], rows_from_arrays(ours, details), run.loss.most, eligible
             )
             groups.append(rows.by_group)
             worst += [rows.worst] if same_groups else []
         elif same_groups:
             groups.append(_without_rows(names, figures, baseline.figures(other)))
-            worst.append(_worst_without_rows(figures, baseline.figures(other)))
+            worst.append(_worst_without_rows(figures, baseline.figures(other), eligible))
     if not groups:
         return None
     mean_worst = over_seeds(worst, run.draws_afresh) if worst else None
-    return Pair(run, baseline, len(groups), over_seeds(groups, run.draws_afresh), mean_worst)
+    return RunPair(run, baseline, len(groups), over_seeds(groups, run.draws_afresh), mean_worst)
 
 
 def _test_rows(path: Path) -> dict[str, Array]:
-    return Record.load(path, with_test_rows=True).test_rows
+    return Record.load(path, with_rows=True).rows.get("test", {})
 
 
 def _without_rows(names: list[str], ours: dict[str, Floats], theirs: dict[str, Floats]) -> Difference:
@@ -116,7 +113,7 @@ def _without_rows(names: list[str], ours: dict[str, Floats], theirs: dict[str, F
     return from_interval(names, ours["error"] - theirs["error"], low, high)
 
 
-def _worst_without_rows(ours: dict[str, Floats], theirs: dict[str, Floats]) -> Difference:
+def _worst_without_rows(ours: dict[str, Floats], theirs: dict[str, Floats], eligible: Bools) -> Difference:
     sides = ("error", "error"), ("ci_all_low", "ci_all_high"), ("ci_all_high", "ci_all_low")
-    value, low, high = (np.array([np.nanmax(ours[a]) - np.nanmax(theirs[b])]) for a, b in sides)
+    value, low, high = (np.array([np.nanmax(ours[a][eligible]) - np.nanmax(theirs[b][eligible])]) for a, b in sides)
     return from_interval([WORST], value, low, high)

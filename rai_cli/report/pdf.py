@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
 from rai_cli.report.drawing import FONT_SIZE, Dot, Drawing, Label, Stroke
-from rai_cli.storage import atomic
+from rai_cli.system.files import atomic
 
 _POINTS_PER_INCH = 72  # a pixel becomes a point
 _ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}

@@ -8,27 +8,29 @@ from math import floor, log10
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
+from rai_cli.evaluation.results import JobEntry, Results
+from rai_cli.evaluation.scored import loss_in
 from rai_cli.evaluation.summary import run_columns
+from rai_cli.metrics.metric import Loss
 from rai_cli.report.document import PERCENT, Unit
 from rai_cli.report.names import run_titles
 from rai_cli.stored.records import Record
-from rai_cli.stored.results import Results
-
-Job = dict[str, Any]  # its entry in the manifest
 
 
 @dataclass(eq=False)
-class Run:
+class ScoredRun:
     """One algorithm with its settings on one data set, over its seeds. All its figures are of test rows."""
 
     results: Results
-    jobs: list[Job]  # those that finished
+    jobs: list[JobEntry]  # those that finished
     expected: int
     overview: dict[str, Any]  # its row of overview.csv
     groups: list[str]
     summary: dict[str, Floats]  # its rows of summary.csv, by column
+    metrics: pd.DataFrame  # its rows of `Results.test_metrics`
     title: str = ""
     style: int = 0  # its colour and shape in every chart
 
@@ -41,6 +43,16 @@ class Run:
         return self.results.record(self.jobs[0])
 
     @property
+    def loss(self) -> Loss:
+        return loss_in(self.first.details)
+
+    @property
+    def positive(self) -> Any:
+        """The class that false positives and negatives refer to, if there is one."""
+        details = self.first.details
+        return None if details["positive"] is None else details["classes"][details["positive"]]
+
+    @property
     def seeds(self) -> str:
         return f"{len(self.jobs)}" + f" of {self.expected}" * (len(self.jobs) < self.expected)
 
@@ -49,10 +61,10 @@ class Run:
         """Whether each seed has its own data, and not a split of the same rows."""
         return len({job["data_hash"] for job in self.jobs}) == len(self.jobs) > 1
 
-    def figures(self, job: Job) -> dict[str, Floats]:
+    def figures(self, job: JobEntry) -> dict[str, Floats]:
         """One seed's figures by group."""
         record = self.results.record(job)
-        return dict(zip(record.details["figures"], record.figures[1], strict=True))
+        return dict(zip(record.details["figures"], record.figures[-1], strict=True))
 
     @property
     def is_repair(self) -> bool:
@@ -74,15 +86,15 @@ class Study:
     """Runs whose figures can stand in one table: they share a data set and a loss."""
 
     dataset: str
-    loss: str
-    runs: list[Run]
+    loss: Loss
+    runs: list[ScoredRun]
 
     @cached_property
     def unit(self) -> Unit:
-        if self.loss == "zero_one":
+        if self.loss.is_binary:
             return PERCENT
         least = min(run.overview["error"] for run in self.runs) or 1
-        return Unit(f"{self.loss} loss", digits=max(0, 3 - floor(log10(least))), significant=least < 1e-4)
+        return Unit(self.loss.title, digits=max(0, 3 - floor(log10(least))), significant=least < 1e-4)
 
     @cached_property
     def groups(self) -> list[str]:
@@ -107,15 +119,16 @@ class Study:
 
 def gather(folders: Sequence[Results]) -> list[Study]:
     """A run that is the same in two folders counts once."""
-    studies: dict[tuple[str, str], dict[str, Run]] = defaultdict(dict)
+    studies: dict[tuple[str, str], dict[str, ScoredRun]] = defaultdict(dict)
     for results in folders:
         for run in _runs_of(results):
             identity = str([run.labels, [job["id"] for job in run.jobs]])
-            studies[run.labels["dataset"], run.first.details["loss"]].setdefault(identity, run)
-    return [Study(dataset, loss, _titled(list(runs.values()))) for (dataset, loss), runs in studies.items()]
+            studies[run.labels["dataset"], run.loss.title].setdefault(identity, run)
+    titled = (_titled(list(runs.values())) for runs in studies.values())
+    return [Study(runs[0].labels["dataset"], runs[0].loss, runs) for runs in titled]
 
 
-def _runs_of(results: Results) -> list[Run]:
+def _runs_of(results: Results) -> list[ScoredRun]:
     keys = run_columns(results.errors)
     jobs = defaultdict(list)
     for job in results.manifest["jobs"]:
@@ -127,16 +140,21 @@ def _runs_of(results: Results) -> list[Run]:
         if split == "test":
             rows[tuple(labels)].append(position)
     figures = {name: columns[name] for name in summary.columns[len(keys) + 2 :]}
+    metrics = dict(iter(results.test_metrics.groupby(keys, sort=False, dropna=False)))
     runs = []
     for overview in results.overview.to_dict("records"):
         key = tuple(overview[name] for name in keys)
         finished = [job for job in jobs[key] if job["status"] == "finished"]
         own = {name: values[rows[key]] for name, values in figures.items()}
-        runs.append(Run(results, finished, len(jobs[key]), overview, columns["group"][rows[key]].tolist(), own))
+        runs.append(
+            ScoredRun(
+                results, finished, len(jobs[key]), overview, columns["group"][rows[key]].tolist(), own, metrics[key]
+            )
+        )
     return runs
 
 
-def _titled(runs: list[Run]) -> list[Run]:
+def _titled(runs: list[ScoredRun]) -> list[ScoredRun]:
     """Runs with the same labels are told apart by their folders."""
     titles = run_titles([run.labels for run in runs])
     uses = Counter(titles)

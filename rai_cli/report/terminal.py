@@ -1,14 +1,23 @@
 """A run's results in the terminal."""
 
+import re
+
+import numpy as np
 import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from rai_cli.evaluation.results import Results
+from rai_cli.evaluation.scored import loss_in
 from rai_cli.evaluation.summary import run_columns
+from rai_cli.groups.rules import spell
+from rai_cli.report.levels import least_rows_of
 from rai_cli.report.names import run_title, run_titles
-from rai_cli.stored.results import Results
 
+Margins = dict[tuple[str, str], str]  # by group and metric
+
+_RATES = ("fpr", "fnr")
 _MOST_RUNS = 6  # with more, only one line for each
 _MOST_GROUPS = 30
 _MOST_RULES = 12
@@ -40,6 +49,15 @@ def interval(low: float, high: float) -> str:
     return "" if pd.isna(low) else f"{figure(low)} to {figure(high)}"
 
 
+def with_margins(metrics: pd.DataFrame) -> Margins:
+    """Each figure of rows like those of metrics.csv, with the longer arm of its interval."""
+    margins = np.maximum(metrics.value - metrics.ci_low, metrics.ci_high - metrics.value)
+    texts = (
+        re.sub(r"\b0\.", ".", f"{value:.3f}±{margin:.3f}") for value, margin in zip(metrics.value, margins, strict=True)
+    )
+    return dict(zip(zip(metrics.group, metrics.metric, strict=True), texts, strict=True))
+
+
 def show(results: Results) -> None:
     console = plain_console()
     if results.jobs():
@@ -63,32 +81,44 @@ def _show_figures(results: Results, console: Console) -> None:
     keys = run_columns(results.errors)
     runs = overview[keys].to_dict("records")
     titles = run_titles(runs)
-    loss = results.record(results.jobs()[0]).details["loss"]
+    details = [results.record(job).details for job in results.jobs()]
     shared = [str(overview[key].iloc[0]) for key in ("dataset", "hypothesis") if overview[key].nunique() == 1]
     seeds = overview.seeds.max()
-    measure = "test error" if loss == "zero_one" else f"test {loss} loss"
+    measure = "test " + " or ".join(dict.fromkeys(loss_in(each).title for each in details))
     measure += f", mean of {seeds} seeds" if seeds > 1 else ""
     console.print(f"{', '.join([*(titles if len(runs) == 1 else []), *shared])}: {measure}", style="bold")
     if len(runs) <= _MOST_RUNS:
         test = results.summary[results.summary.split == "test"]
-        _show_groups([rows for _, rows in test.groupby(keys, sort=False)], titles, console)
+        rates = results.test_metrics[results.test_metrics.metric.isin(_RATES)]
+        margins = {key: with_margins(rows) for key, rows in rates.groupby(keys, sort=False)}
+        shown = [(rows, margins.get(key, {})) for key, rows in test.groupby(keys, sort=False)]
+        positives = dict.fromkeys(
+            spell(each["classes"][each["positive"]]) for each in details if each["positive"] is not None
+        )
+        _show_groups(shown, titles, " or ".join(positives), console)
     if len(runs) > 1:
         console.print(_overview_table(overview, titles))
-        console.print("worst: each seed's worst group, averaged. Noise makes it too large on average.\n", style="dim")
+        among = f"among those with {least_rows_of(overview.to_dict('records'))} test rows or more"
+        console.print(f"worst: each seed's worst group {among}, averaged. Noise makes it too large.\n", style="dim")
     elif lines := results.record(first := results.jobs()[0]).details["description"].splitlines():
         more = [f"... {len(lines) - _MOST_RULES} more lines in rules.txt"] * (len(lines) > _MOST_RULES)
         console.print("\n  ".join([f"Fitted at seed {first['seed']}:", *lines[:_MOST_RULES], *more]) + "\n")
 
 
-def _show_groups(runs: list[pd.DataFrame], titles: list[str], console: Console) -> None:
+def _show_groups(
+    shown_runs: list[tuple[pd.DataFrame, Margins]], titles: list[str], positive: str, console: Console
+) -> None:
+    runs, rates = [rows for rows, _ in shown_runs], _RATES if positive else ()
     votes, repairs = "vote_error" in runs[0], "start_error" in runs[0]
     longest = max(
         len(name) for name in [*(titles if len(runs) > 1 else []), *(f"  {g}" for r in runs for g in r.group)]
     )
-    is_roomy = console.width >= min(longest, 40) + _FIGURES_WIDTH + 8 * votes  # or else names would be cut up
+    is_roomy = console.width >= min(longest, 40) + _FIGURES_WIDTH + 8 * votes + 10 * len(
+        rates
+    )  # or else names would be cut up
     references = ("before", "change") if repairs else ("global", "own", "excess") if is_roomy else ("excess",)
-    table = new_table("group", "n", "error", "95% interval", *["vote"] * votes, *references)
-    for rows, title in zip(runs, titles, strict=True):
+    table = new_table("group", "n", "error", "95% interval", *["vote"] * votes, *rates, *references)
+    for (rows, margins), title in zip(shown_runs, titles, strict=True):
         if len(runs) > 1:
             table.add_row(title, style="bold")
         shown = rows
@@ -97,6 +127,7 @@ def _show_groups(runs: list[pd.DataFrame], titles: list[str], console: Console) 
         for row in shown.itertuples():
             cells = [f"{row.n:,.0f}", figure(row.error), interval(row.ci_low, row.ci_high)]
             cells += [figure(row.vote_error)] if votes else []
+            cells += [margins.get((row.group, name), "") for name in rates]
             if repairs:
                 cells += figure(row.start_error), _difference(row.change, row.change_low, row.change_high)
             else:
@@ -108,6 +139,11 @@ def _show_groups(runs: list[pd.DataFrame], titles: list[str], console: Console) 
     console.print(table)
     if votes:
         console.print("error: expected, when a member is drawn at random. vote: that of `predict`.", style="dim")
+    if rates:
+        of = " of the vote" * votes
+        console.print(
+            f"fpr, fnr: false positives and negatives{of}, for the class {positive}, with 95% margins.", style="dim"
+        )
     if repairs:
         console.print("before: the model that was repaired. change: error - before; ~ is within noise.\n", style="dim")
     elif not is_roomy:

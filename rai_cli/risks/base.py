@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from rai_cli.arrays import Bools, Floats, Ints
-from rai_cli.errors import InputError, check_not_negative, check_number
+from rai_cli.basics.arrays import Bools, Floats, Ints
+from rai_cli.basics.settings import check_not_negative, check_number
+from rai_cli.errors import InputError
 from rai_cli.hypotheses.weights import check_weights
 from rai_cli.risks.population import Population, shares
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import wrightomega
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
 from rai_cli.risks.base import RowRisk, check_alpha, tilt
 from rai_cli.risks.population import Population
 

@@ -6,7 +6,7 @@ rows this is the divergence of the row weights; for overlapping ones it keeps th
 
 import numpy as np
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
 from rai_cli.errors import InputError
 from rai_cli.risks.base import Polytope, Response, Risk, check_alpha, divergence
 from rai_cli.risks.chi_square import ChiSquare

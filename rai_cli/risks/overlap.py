@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from rai_cli.arrays import Floats
+from rai_cli.basics.arrays import Floats
 
 
 def evenest_mixture(overlap: Floats) -> Floats:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from rai_cli.arrays import Bools, Floats, Ints
+from rai_cli.basics.arrays import Bools, Floats, Ints
 
 
 class Population:

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
 
-from rai_cli.arrays import Floats
-from rai_cli.errors import check_number
+from rai_cli.basics.arrays import Floats
+from rai_cli.basics.settings import check_number
 from rai_cli.risks.base import Polytope, RowRisk, check_alpha, divergence, tilt
 from rai_cli.risks.population import Population
 

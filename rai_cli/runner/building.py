@@ -10,6 +10,8 @@ from hydra.utils import get_object, instantiate
 from rai_cli.config.plan import Run
 from rai_cli.errors import InputError, unknown
 
+SPLIT_OPTIONS = ("cluster", "time", "validation_size", "train_size", "test_seen")  # every data set takes them
+
 
 def parameters(section: dict[str, Any]) -> dict[str, inspect.Parameter]:
     """The parameters of a section's target."""
@@ -43,7 +45,24 @@ def dataset_section(run: Run, seed: int, aside: Sequence[str] = ()) -> dict[str,
     offered |= {
         "seed": seed,
         "first_seed": run.seeds[0],
-        "group_columns": [*build(config["groups"]).mentions(), *aside],
+        "group_columns": [
+            *build(config["groups"]).mentions(),
+            *aside,
+            *(each for each in split_options(run).values() if isinstance(each, str)),
+        ],
     }
     accepted = parameters(config["dataset"])
-    return {key: value for key, value in offered.items() if key in accepted} | config["dataset"]
+    own = {
+        key: value
+        for key, value in config["dataset"].items()
+        if key not in SPLIT_OPTIONS or (key in accepted and value is not None)
+    }
+    return {key: value for key, value in offered.items() if key in accepted} | own
+
+
+def split_options(run: Run) -> dict[str, Any]:
+    """Those that were set and that the loader does not take itself. The runner applies them to what it returns."""
+    section = run.config["dataset"]
+    return {
+        key: section[key] for key in SPLIT_OPTIONS if section.get(key) is not None and key not in parameters(section)
+    }

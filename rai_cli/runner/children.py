@@ -43,5 +43,4 @@ def _start(prepare: Callable[[], object], parent: int) -> None:
     gc.enable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=leave_with_parent, daemon=True).start()
-    bytes(30 << 20)  # once it has freed a block this large, glibc reuses arrays' memory and spares the page faults
     prepare()

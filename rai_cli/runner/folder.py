@@ -3,22 +3,30 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import product
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from rai_cli.errors import InputError
-from rai_cli.storage import RESULTS, new_folder
-from rai_cli.stored.results import MANIFEST, Results, model_path, record_path
+from rai_cli.stored.manifests import MANIFEST, read_manifest, record_path
+from rai_cli.system.files import RESULTS, new_folder
 
 # These describe one command. What is under jobs/ and models/ is named by its content, and stays.
-_OF_ONE_COMMAND = ("errors.csv", "summary.csv", "overview.csv", "config.yaml", "rules.txt", "report.*", "tables")
+_OF_ONE_COMMAND = (
+    "errors.csv",
+    "metrics.csv",
+    "summary.csv",
+    "overview.csv",
+    "config.yaml",
+    "rules.txt",
+    "report.*",
+    "tables",
+)
 _WAIT_S = 2  # for the workers of a run that was killed to notice
 
 
 @contextmanager
-def claim(out: str | None, job_ids: set[str]) -> Iterator[Path]:
+def claim_folder(out: str | None, job_ids: set[str]) -> Iterator[Path]:
     folder = Path(out).expanduser() if out else new_folder(RESULTS)
     if folder.is_file():
         raise InputError(f"out={folder} is a file. Name a folder.")
@@ -41,14 +49,15 @@ def _set_aside_earlier(folder: Path, job_ids: set[str]) -> None:
         if present:
             raise InputError(f"{folder} holds a {present[0].name} that no run wrote. Choose another `out`.")
         return
-    earlier_ids = {job["id"] for job in Results.open(folder).manifest["jobs"]}
-    if earlier_ids <= job_ids:
+    jobs = read_manifest(folder)["jobs"]
+    if {job["id"] for job in jobs} <= job_ids:
         return
     earlier = new_folder(folder / "earlier")
     # With its own links to its jobs and models it is a whole folder of results, and the same command resumes here.
-    for path_of, job_id in product((record_path, model_path), earlier_ids):
-        if path_of(folder, job_id).exists():
-            _link(path_of(folder, job_id), path_of(earlier, job_id))
+    for job in {job["id"]: job for job in jobs}.values():
+        for path in [record_path(folder, job["id"]), *(folder / "models").glob(f"{job['id']}.*")]:
+            if path.exists():
+                _link(path, earlier / path.relative_to(folder))
     for path in [*present, folder / MANIFEST]:
         path.rename(earlier / path.name)
 

@@ -8,24 +8,24 @@ from typing import Any
 from rai_cli.config.plan import Plan
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.runner.jobs import Job
-from rai_cli.stored.results import MANIFEST_FORMAT
-from rai_cli.stored.versions import product_version
+from rai_cli.stored.versions import FORMAT, product_version
+from rai_cli.system.files import to_json
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "sklearn", "joblib", "hydra")
 
 
 def new_manifest(plan: Plan, jobs: list[Job]) -> dict[str, Any]:
     """Every job is "pending"."""
-    datasets = dict.fromkeys(job.problem.dataset for job in jobs)
+    datasets = {to_json(each): each for each in map(_describe, dict.fromkeys(job.problem.dataset for job in jobs))}
     versions = {"rai": product_version(), "python": platform.python_version()}
     return {
-        "format": MANIFEST_FORMAT,
+        "format": FORMAT,
         "arguments": plan.arguments,
         "experiment": plan.experiment,
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": versions | {name: import_module(name).__version__ for name in _LIBRARIES},
         "seconds": {},
-        "datasets": [_describe(dataset) for dataset in datasets],
+        "datasets": list(datasets.values()),
         "jobs": [_pending(job) for job in jobs],
     }
 
@@ -38,6 +38,8 @@ def _describe(dataset: Dataset) -> dict[str, Any]:
         "label": dataset.label,
         "rows_read": dataset.rows_read,
         "rows_used": len(dataset.table),
+        "cluster": dataset.cluster,
+        "time": dataset.time,
         "notes": dataset.notes,
     }
 
@@ -51,5 +53,7 @@ def _pending(job: Job) -> dict[str, Any]:
         "split": job.problem.split_id(job.seed),
         "data_hash": dataset.fingerprint,
         "known_attributes": job.problem.recipe.known,
+        "metrics": job.config["metrics"],
+        "least_rows": job.config["least_rows"],
         "status": "pending",
     }

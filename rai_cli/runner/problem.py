@@ -1,78 +1,174 @@
-"""A data set with its groups, prepared once for all seeds."""
+"""A data set with its groups, prepared once for all seeds. Nothing that a learner is given depends on test rows."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rai_cli.arrays import Array
+from rai_cli.base.inputs import encode_labels
+from rai_cli.basics.arrays import Array, Ints
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.errors import InputError
+from rai_cli.fitting.cache import FitCache
+from rai_cli.fitting.sample import Sample
 from rai_cli.groups import Groups, Membership
 from rai_cli.groups.rules import other_columns, spell
-from rai_cli.hypotheses.features import Features
-from rai_cli.hypotheses.training_table import TrainingTable
+from rai_cli.hypotheses.encoding.features import Features
+from rai_cli.hypotheses.encoding.training_table import TrainingTable
 from rai_cli.hypotheses.weights import check_weights
-from rai_cli.inputs import encode_labels
-from rai_cli.labels import MAX_CLASSES
-from rai_cli.sample import Sample
+from rai_cli.spelling.labels import MAX_CLASSES, costs_of, positive_position
+from rai_cli.tables.screening import usual_group_columns
+
+
+@dataclass(eq=False)
+class Split:
+    """One seed's rows, by part. They have every group that is scored, of which a learner may use the `known`."""
+
+    samples: dict[str, Sample]
+    rows: dict[str, Ints]  # their positions in the data set
+    known: list[int]
+    labels: list[Any] | None  # the classes of the training rows, and then any others
+    positive: int | None
+
+    @property
+    def training(self) -> Sample:
+        """What a learner is given. It shares the cache of the training part."""
+        train = self.samples["train"]
+        is_all = len(self.known) == len(train.membership.groups)
+        return train if is_all else replace(train, membership=train.membership.select(self.known))
 
 
 @dataclass(eq=False)
 class Problem:
     dataset: Dataset
     recipe: Groups
-    membership: Membership
-    y: Array
-    classes: Array | None
-    inputs: TrainingTable | Features
+    classifies: bool = True
+    aside: Sequence[str] = ()  # the columns that the learner reads itself, which are then not features
+    positive: Any = None
+    miss_cost: Any = None
 
-    @classmethod
-    def of(cls, dataset: Dataset, recipe: Groups, classifies: bool, aside: Sequence[str] = ()) -> Self:
-        """`aside` names the columns that the learner reads itself, which are then not features."""
-        table = dataset.table
-        y, classes = _labels(table[dataset.label], classifies)
-        groups = recipe.form(table, dataset.groups, dataset.label)
+    def __post_init__(self) -> None:
+        if self.positive is not None and not self.classifies:
+            raise InputError("positive names a class, and this run predicts an amount. Leave it out.")
+        self.dataset = dataset = _one_against_the_rest(self.dataset.arranged(self.recipe.mentions()), self.positive)
+        self.y, self.classes = _labels(dataset.table[dataset.label], self.classifies)
+        self._weights = check_weights(dataset.table[dataset.weight] if dataset.weight else None, len(self.y))
+        pool = self._table(dataset.pool)
         if isinstance(dataset.features, list):
-            inputs: TrainingTable | Features = TrainingTable.of(table[other_columns(dataset.features, aside)])
+            self._inputs: TrainingTable | Features = TrainingTable.of(pool[other_columns(dataset.features, self.aside)])
         else:
-            inputs = Features.of(dataset.features)
-        return cls(dataset, recipe, Membership.of(groups, table), y, classes, inputs)
+            self._inputs = Features.of(
+                dataset.features if dataset.test_rows is None else dataset.features[dataset.pool]
+            )
+        self._memberships: dict[tuple[str, ...], Membership] = {}
 
-    def split(self, seed: int) -> tuple[Sample, Sample]:
-        """The training and the test sample, with every group. The encoding is fitted on the training rows."""
+    def split(self, seed: int, threads: int = 1) -> Split:
+        return self._split(self.dataset.parts(seed), threads)
+
+    def everyone(self, threads: int = 1) -> Sample:
+        """All the rows, as training rows."""
+        whole = replace(self, dataset=replace(self.dataset, test_rows=None))
+        return whole._split({"train": whole.dataset.pool}, threads).training
+
+    def _split(self, parts: dict[str, Ints], threads: int) -> Split:
         dataset = self.dataset
-        train, test = dataset.split(seed)
-        encoder, features = self.inputs.encode(train) if isinstance(self.inputs, TrainingTable) else (None, self.inputs)
-        weights = check_weights(dataset.table[dataset.weight] if dataset.weight else None, len(self.y))
-        source = dataset.table.drop(columns=dataset.label)  # so that no search for groups can see the label
-        columns = [] if encoder is None else encoder.columns  # other columns may give away the label
-        rows = features.remembering(), self.membership, source, np.arange(len(self.y))
-        everyone = Sample(*rows, self.y, self.classes, weights, encoder, recipe=self.recipe, searchable=columns)
-        return everyone.take(train), everyone.take(test)
+        # The population is the definition of the problem, and no sample: its groups and classes are known.
+        seen = None if dataset.test_is_population else parts["train"]
+        y, classes, labels = self._classes_among(seen)
+        membership, known = self._groups_among(seen)
+        learned = None if classes is None else classes.tolist()
+        costs = costs_of(self.miss_cost, learned, self.positive)
+        places = {
+            name: rows if dataset.test_rows is None else np.searchsorted(dataset.pool, rows)
+            for name, rows in parts.items()
+        }
+        encoder, features = (
+            self._inputs.encode(places["train"]) if isinstance(self._inputs, TrainingTable) else (None, self._inputs)
+        )
+
+        def sample_of(rows: Ints, features: Features, membership: Membership) -> Sample:
+            source = self._table(rows).drop(columns=dataset.label)  # so that no search for groups can see the label
+            weights = None if self._weights is None else self._weights[rows]
+            return Sample(
+                *(features.remembering(), membership, source, np.arange(len(rows)), y[rows], classes, weights, encoder),
+                cache=FitCache(),
+                cluster=dataset.cluster_of(rows),
+                costs=costs,
+                recipe=self.recipe,
+                searchable=[] if encoder is None else encoder.columns,  # other columns may give away the label
+                threads=threads,
+            )
+
+        pool, samples = sample_of(dataset.pool, features, membership), {}
+        for name, rows in parts.items():
+            if name == "test" and dataset.test_rows is not None:  # apart from the others, so that it touches nothing
+                table = self._table(rows)
+                own = Features.of(dataset.features[rows]) if encoder is None else encoder.features(table)
+                samples[name] = sample_of(rows, own, Membership.of(membership.groups, table))
+            else:
+                samples[name] = pool.take(places[name])
+        return Split(
+            samples, parts, known, labels, None if learned is None else positive_position(learned, self.positive)
+        )
+
+    def _table(self, rows: Ints) -> pd.DataFrame:
+        return self.dataset.table if len(rows) == len(self.y) else self.dataset.table.take(rows)
+
+    def _classes_among(self, rows: Ints | None) -> tuple[Array, Array | None, list[Any] | None]:
+        """The labels, numbered so that the classes of these rows come first; those classes; and all of them."""
+        if self.classes is None:
+            return self.y, None, None
+        absent = np.bincount(self.y if rows is None else self.y[rows], minlength=len(self.classes)) == 0
+        order = np.argsort(absent, kind="stable")
+        y = np.argsort(order)[self.y] if absent.any() else self.y
+        return y, self.classes[~absent], self.classes[order].tolist()
+
+    def _groups_among(self, rows: Ints | None) -> tuple[Membership, list[int]]:
+        """The pool's membership in all the groups to score, and the positions of those that these rows would form."""
+        dataset, table = self.dataset, self.dataset.table
+        usual = dataset.groups
+        if usual is None:
+            is_wanted = self.recipe.by is None and isinstance(dataset.features, list)
+            features = table[dataset.features if is_wanted else []]
+            usual = dict.fromkeys(usual_group_columns(features if rows is None else features.take(rows)))
+        if (key := tuple(usual)) not in self._memberships:
+            self._memberships[key] = Membership.of(
+                self.recipe.form(table, usual, dataset.label), self._table(dataset.pool)
+            )
+        membership = self._memberships[key]
+        formed = self.recipe.form(table, usual, dataset.label, rows)
+        return membership, membership.positions(formed[at] for at in self.recipe.known_among(formed))
 
     def split_id(self, seed: int) -> str:
         """The same for two jobs exactly when they have the same test rows and labels."""
-        digest = hashlib.sha256(self._labels_digest)
-        dataset = self.dataset
+        digest, dataset = hashlib.sha256(self._rows_digest), self.dataset
         random = dataset.test_size, seed if dataset.split_seed is None else dataset.split_seed
         digest.update(repr(random).encode() if dataset.test_rows is None else dataset.test_rows.tobytes())
         return digest.hexdigest()[:16]
 
     @cached_property
-    def _labels_digest(self) -> bytes:
-        return self.dataset.fingerprint.encode() + hashlib.sha256(self.y.tobytes()).digest()
+    def _rows_digest(self) -> bytes:
+        cluster = self.dataset.cluster_of(np.arange(len(self.y)))
+        together = (
+            b"" if cluster is None else hashlib.sha256(cluster.tobytes()).digest() + bytes([self.dataset.test_seen])
+        )
+        return self.dataset.fingerprint.encode() + hashlib.sha256(self.y.tobytes()).digest() + together
 
-    def as_known(self, sample: Sample) -> Sample:
-        """The sample with only the groups that the learner may use. It still shares the sample's fits."""
-        if self.recipe.known is None:
-            return sample
-        known = self.recipe.known_among(sample.membership.groups)
-        return replace(sample, membership=sample.membership.select(known))
+
+def _one_against_the_rest(dataset: Dataset, positive: Any) -> Dataset:
+    """Naming one of many classes as positive makes two: it, and all the others."""
+    label = dataset.table[dataset.label]
+    if positive is None or not 2 < len(classes := label.take(dataset.pool).unique().tolist()) <= MAX_CLASSES:
+        return dataset
+    chosen = classes[positive_position(classes, positive) or 0]
+    names = [f"not {spell(chosen)}", spell(chosen)]
+    two = pd.Categorical.from_codes((label == chosen).to_numpy(dtype=int), names)
+    note = f"{dataset.label!r} has {len(classes)} classes, and is taken as two: {names[1]!r} and {names[0]!r}."
+    return replace(dataset, table=dataset.table.assign(**{dataset.label: two}), notes=[*dataset.notes, note])
 
 
 def _labels(label: pd.Series, classifies: bool) -> tuple[Array, Array | None]:

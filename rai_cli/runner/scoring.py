@@ -1,33 +1,55 @@
 """A fitted learner's figures on every group of a sample, beside those of the hypothesis class alone."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rai_cli.arrays import Array, Floats, Ints, renumber
 from rai_cli.base import Learner
-from rai_cli.evaluation.errors import LIMITS, GroupedRows, Moments, error_columns
-from rai_cli.hypotheses.fitting import Hypothesis
-from rai_cli.losses import Loss
-from rai_cli.multigroup import GroupERM
-from rai_cli.multigroup.calibration import PostProcessor, group_calibration
+from rai_cli.basics.arrays import Array, Floats, Ints
+from rai_cli.errors import InputError
+from rai_cli.evaluation.errors import LIMITS, error_columns
+from rai_cli.evaluation.scored import ScoredRows
+from rai_cli.fitting.sample import Sample
+from rai_cli.hypotheses.hypothesis import Hypothesis
+from rai_cli.metrics.calibration import Calibration
+from rai_cli.metrics.catalogue import cheap_metrics
+from rai_cli.metrics.intervals import LEVEL
+from rai_cli.metrics.metric import Estimate, Loss, Predictor
+from rai_cli.metrics.moments import GroupedRows, Moments
+from rai_cli.metrics.predictions import SCORES, Predictions
+from rai_cli.multigroup.calibration import PostProcessor
 from rai_cli.multigroup.fits import own_losses
-from rai_cli.sample import Sample
+from rai_cli.predictors.rule_list import OwnModels
+from rai_cli.runner.problem import Split
+
+
+@dataclass
+class Scores:
+    figures: dict[str, Floats]  # the columns of errors.csv
+    metrics: list[str]
+    metric_figures: Floats
+    rows: dict[str, Array]  # what the record keeps of held-out rows
 
 
 @dataclass(eq=False)
 class Scorer:
-    sample: Sample
+    split: Split
+    part: str
     benchmarks: list[Hypothesis]  # each group's own model
     loss: Loss
     exact: bool = False  # the sample is a whole population, so its figures have no sampling error
 
+    @property
+    def sample(self) -> Sample:
+        return self.split.samples[self.part]
+
     @cached_property
-    def _grouped(self) -> GroupedRows:
-        return GroupedRows(self.sample.membership, self.sample.weights)
+    def grouped(self) -> GroupedRows:
+        return GroupedRows(self.sample.membership, self.sample.weights, self.sample.cluster)
 
     @cached_property
     def _own(self) -> Sequence[tuple[Ints, Floats]]:
@@ -35,53 +57,78 @@ class Scorer:
 
     @cached_property
     def _benchmark(self) -> Moments:
-        return self._grouped.moments_of_each(self._own)
+        return self.grouped.moments_of_each(self._own, self.loss.most)
 
-    def score(self, learner: Learner) -> tuple[dict[str, Floats], Floats | None]:
-        """The figures by group, and the loss on each row if the learner is one predictor."""
-        sample, bounded = self.sample, self.loss.for_classes
-        losses, vote = None, {}
-        if isinstance(learner, GroupERM) and not learner.is_single_predictor(sample):
-            own = self._benchmark
-            excess = self._grouped.moments(np.zeros(len(sample)))
-        else:
-            losses = self.loss.of(learner, sample)
-            if learner.randomized:
-                votes = self._grouped.moments(losses)
-                vote["vote_error"] = votes.mean
-                vote["vote_low"], vote["vote_high"] = votes.interval(bounded)
-                losses = self._expected_losses(learner)
-            own = self._grouped.moments(losses)
-            excess = self._grouped.moments_of_each((rows, losses[rows] - others) for rows, others in self._own)
-        low, high = excess.difference_interval(bounded)
-        figures: dict[str, Array] = {"n": sample.membership.sizes, **error_columns(own, bounded), **vote}
-        figures |= {"benchmark_error": self._benchmark.mean, "excess": excess.mean, "excess_low": low}
-        figures |= {"excess_high": high, "erm_error": self._grouped.means(self._own[0][1])}
-        if (start := learner.starting_model()) is not None and losses is not None:
-            figures |= self._change(self.loss.of(start, sample), losses)
-        if self.exact:
-            figures |= {end: figures[name] for name, ends in LIMITS.items() if name in figures for end in ends}
-            figures |= {"ci_all_low": own.mean, "ci_all_high": own.mean}
-        return figures | (self._calibration(learner) if isinstance(learner, PostProcessor) else {}), losses
-
-    def _change(self, before: Floats, after: Floats) -> dict[str, Floats]:
-        change = self._grouped.moments(after - before)
-        low, high = change.difference_interval(self.loss.for_classes)
-        return {
-            "start_error": self._grouped.means(before),
-            "change": change.mean,
-            "change_low": low,
-            "change_high": high,
-        }
-
-    def _calibration(self, learner: PostProcessor) -> dict[str, Floats]:
-        """Of the learner's scores, and (`base_`) of those that it started from."""
-        sample = self.sample
-        after, before = (
-            group_calibration(each.proba_rows(sample), sample.y, sample.membership, sample.weights)
-            for each in (learner, learner.base_)
+    def score(self, learner: Learner) -> Scores:
+        predictor, most = getattr(learner, "predictor_", None), self.loss.most
+        if isinstance(predictor, OwnModels) and predictor.overlap_on(self.sample):
+            return self._each_by_its_own_model()
+        scored = self._scored(
+            learner, self.sample, self.grouped, self.part != "train" or isinstance(learner, PostProcessor)
         )
-        return after | {f"base_{name}": values for name, values in before.items()}
+        losses = self.loss.checked(self.loss.values(scored.predictions))
+        own, vote = scored.estimate(self.loss), {}
+        if learner.randomized:
+            vote = dict(zip(("vote_error", *LIMITS["vote_error"]), (own.value, *own.limits(LEVEL)), strict=True))
+            losses = self._expected_losses(learner)
+            own = self._estimate(self.grouped.moments(losses, most))
+        excess = self.grouped.moments_of_each(((rows, losses[rows] - others) for rows, others in self._own), most)
+        figures = self._figures(own, vote, excess)
+        if (start := learner.starting_model()) is not None:
+            before = self.loss.of(start, self.sample)
+            figures["start_error"] = self.grouped.means(before)
+            figures |= self._difference("change", self.grouped.moments(losses - before, most))
+        if isinstance(learner, PostProcessor):
+            base = self._scored(learner.base_, self.sample, self.grouped, with_scores=True)
+            figures |= Calibration(scored.predictions, self.grouped).columns()
+            figures |= {
+                f"base_{name}": each for name, each in Calibration(base.predictions, self.grouped).columns().items()
+            }
+        metrics = cheap_metrics(scored.allowed(), self.loss)
+        return Scores(
+            figures, [each.name for each in metrics], scored.figures(metrics), self._rows_to_keep(scored, losses)
+        )
+
+    def _scored(self, predictor: Predictor, sample: Sample, rows: GroupedRows, with_scores: bool) -> ScoredRows:
+        chances = None
+        if self.loss.reads == SCORES:
+            chances = predictor.proba_rows(sample)
+        elif with_scores and sample.classes is not None:
+            with suppress(InputError, NotImplementedError):  # some models give only labels
+                chances = predictor.proba_rows(sample)
+        predictions = Predictions.of(sample.y, predictor.predict_rows(sample), self.split.positive, chances)
+        return ScoredRows(predictions, rows, self.split.labels, sample.costs, self.exact)
+
+    def _each_by_its_own_model(self) -> Scores:
+        """Group ERM on overlapping groups is no one predictor, so it has no predictions to keep."""
+        parts = []
+        for group, model in enumerate(self.benchmarks):
+            own = self.sample.take(self.sample.membership.rows(group))
+            scored = self._scored(
+                model, own, GroupedRows(own.membership.select([group]), own.weights, own.cluster), False
+            )
+            metrics = cheap_metrics(scored.allowed(), self.loss)
+            parts.append(scored.figures(metrics))
+        excess = self.grouped.moments(np.zeros(len(self.sample)), self.loss.most)
+        figures = self._figures(self._estimate(self._benchmark), {}, excess)
+        return Scores(figures, [each.name for each in metrics], np.concatenate(parts, axis=2), {})
+
+    def _figures(self, own: Estimate, vote: dict[str, Floats], excess: Moments) -> dict[str, Any]:
+        figures = {
+            "n": self.sample.membership.sizes,
+            **error_columns(own),
+            **vote,
+            "benchmark_error": self._benchmark.mean,
+        }
+        return figures | self._difference("excess", excess) | {"erm_error": self.grouped.means(self._own[0][1])}
+
+    def _estimate(self, moments: Moments) -> Estimate:
+        limits = (lambda _: (moments.mean, moments.mean)) if self.exact else moments.interval
+        return Estimate(moments.mean, self.sample.membership.sizes, limits)
+
+    def _difference(self, name: str, moments: Moments) -> dict[str, Floats]:
+        limits = (moments.mean, moments.mean) if self.exact else moments.difference_interval()
+        return dict(zip((name, *LIMITS[name]), (moments.mean, *limits), strict=True))
 
     def _expected_losses(self, learner: Learner) -> Floats:
         expected = np.zeros(len(self.sample))
@@ -89,15 +136,8 @@ class Scorer:
             expected += chance * self.loss.function(self.sample.y, output)
         return expected
 
-    def rows_to_keep(self, losses: Floats | None) -> dict[str, Array]:
-        """What a later paired comparison needs, in the smallest types that hold it."""
-        if losses is None:
+    def _rows_to_keep(self, scored: ScoredRows, losses: Floats) -> dict[str, Array]:
+        if self.part == "train":
             return {}
-        membership, weights = self.sample.membership, self.sample.weights
-        used, cell = renumber(membership.cell, membership.holds.shape[1])
-        kept: dict[str, Any] = {
-            "losses": losses.astype(np.uint8 if ((losses == 0) | (losses == 1)).all() else np.float32),
-            "cell": cell.astype(np.min_scalar_type(len(used))),
-            "holds": np.packbits(membership.holds[:, used], axis=1),
-        }
-        return kept if weights is None else kept | {"weights": weights}
+        small = losses.astype(np.uint8 if ((losses == 0) | (losses == 1)).all() else np.float32)
+        return scored.to_arrays() | {"row": self.split.rows[self.part].astype(np.int32), "losses": small}

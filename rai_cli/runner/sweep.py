@@ -12,19 +12,20 @@ import yaml
 
 from rai_cli.config.plan import Plan, make_plan
 from rai_cli.errors import InputError
-from rai_cli.progress import progress_bar
+from rai_cli.evaluation.results import Results
 from rai_cli.report.files import write_tables
 from rai_cli.runner.backends import Work, launcher
 from rai_cli.runner.building import build
-from rai_cli.runner.folder import claim
+from rai_cli.runner.folder import claim_folder
 from rai_cli.runner.jobs import Job, make_jobs
 from rai_cli.runner.learners import build_hypothesis
 from rai_cli.runner.manifest import new_manifest
 from rai_cli.runner.trial import Order, Outcome, Trial
-from rai_cli.storage import to_json, write_text
+from rai_cli.stored.manifests import MANIFEST, model_path, record_path
 from rai_cli.stored.models import save_model
 from rai_cli.stored.records import Record
-from rai_cli.stored.results import MANIFEST, Results, model_path, record_path
+from rai_cli.system.files import to_json, write_text
+from rai_cli.system.progress import progress_bar
 
 
 def run(*overrides: str, config_dir: str | Path | None = None) -> Results:
@@ -32,18 +33,16 @@ def run(*overrides: str, config_dir: str | Path | None = None) -> Results:
     return execute(make_plan(overrides, config_dir=Path(config_dir) if config_dir else None))
 
 
-def execute(
-    plan: Plan, load: Callable[[dict[str, Any]], Any] = build, save: Callable[[Any, Path], None] = save_model
-) -> Results:
+def execute(plan: Plan, load: Callable[[dict[str, Any]], Any] = build) -> Results:
     """A job that fails does not raise: see the results' `jobs("failed")`."""
     start = time.perf_counter()
     jobs = make_jobs(plan, load)
     settings = plan.settings
     with (
         launcher(settings["n_jobs"], settings["scheduler"]) as launch,
-        claim(settings["out"], {job.id for job in jobs}) as folder,
+        claim_folder(settings["out"], {job.id for job in jobs}) as folder,
     ):
-        ledger = _Ledger(Results(folder, new_manifest(plan, jobs)), save)
+        ledger = _Ledger(Results(folder, new_manifest(plan, jobs)))
         seconds = ledger.results.manifest["seconds"]
         seconds["preparing"] = round(time.perf_counter() - start, 3)
         # Runs that differ only in name are one piece of work.
@@ -69,7 +68,7 @@ def _trials(jobs: list[Job]) -> Work:
         sharing[job.problem, job.seed, to_json(job.config["hypothesis"]), job.config["loss"]].append(job)
     work = []
     for (problem, seed, _, loss), alike in sharing.items():
-        orders = [Order(job.id, job.learner, job.keeps_model) for job in alike]
+        orders = [Order(job.id, job.learner, job.keeps_model, job.config["refit"]) for job in alike]
         work.append((problem, Trial(seed, build_hypothesis(alike[0].config), loss, orders)))
     return work
 
@@ -79,7 +78,6 @@ class _Ledger:
     """Keeps the folder and its manifest in step with the jobs."""
 
     results: Results
-    save: Callable[[Any, Path], None]
     entries: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
 
     def __post_init__(self) -> None:
@@ -103,12 +101,12 @@ class _Ledger:
             return
         if outcome.model is not None:
             try:
-                self.save(outcome.model, model_path(self.results.folder, outcome.id))
+                save_model(outcome.model, model_path(self.results.folder, outcome.id))
             except (TypeError, ValueError, RecursionError) as error:
                 record.details["model_refused"] = True
-                record.details["warnings"].append(f"The model was not saved, as skops cannot store it: {error}")
+                record.details["warnings"].append(f"The model was not saved, as a part of it cannot be stored: {error}")
         record.save(record_path(self.results.folder, outcome.id))  # last: it marks the job as finished
-        record.test_rows = {}
+        record.rows = {}
         self._finish(outcome.id, record, reused=False)
 
     def write_manifest(self) -> None:

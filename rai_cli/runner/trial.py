@@ -3,7 +3,7 @@
 import time
 import traceback
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -13,12 +13,12 @@ from threadpoolctl import ThreadpoolController
 
 from rai_cli.base import Learner
 from rai_cli.errors import InputError
-from rai_cli.hypotheses.fitting import seeded
-from rai_cli.losses import get_loss
+from rai_cli.fitting.sample import Sample
+from rai_cli.hypotheses.backends import seeded
+from rai_cli.metrics.catalogue import get_loss
 from rai_cli.multigroup.fits import fit_groups
-from rai_cli.runner.problem import Problem
+from rai_cli.runner.problem import Problem, Split
 from rai_cli.runner.scoring import Scorer
-from rai_cli.sample import Sample
 from rai_cli.stored.records import Record
 
 
@@ -29,6 +29,7 @@ class Order:
     id: str
     learner: Learner
     keeps_model: bool
+    refits: bool = False  # the model to keep is fitted again, on all the rows
 
 
 @dataclass
@@ -68,21 +69,22 @@ class _Bench:
     trial: Trial
 
     @cached_property
-    def samples(self) -> tuple[Sample, Sample]:
-        train, test = self.problem.split(self.trial.seed)
-        return replace(train, threads=self.trial.threads), replace(test, threads=self.trial.threads)
+    def split(self) -> Split:
+        return self.problem.split(self.trial.seed, self.trial.threads)
 
     @cached_property
-    def scorers(self) -> list[Scorer]:
-        train, test = self.samples
-        estimator = seeded(self.trial.estimator, self.trial.seed)
-        benchmarks = fit_groups(train, estimator)
-        loss = get_loss(self.trial.loss, train.classes is not None)
-        exact = self.problem.dataset.test_is_population  # then each group's best model is known, and is the benchmark
-        return [
-            Scorer(train, benchmarks, loss),
-            Scorer(test, fit_groups(test, estimator) if exact else benchmarks, loss, exact),
-        ]
+    def everyone(self) -> Sample:
+        return self.problem.everyone(self.trial.threads)
+
+    @cached_property
+    def scorers(self) -> dict[str, Scorer]:
+        samples, estimator = self.split.samples, seeded(self.trial.estimator, self.trial.seed)
+        benchmarks = fit_groups(samples["train"], estimator)
+        loss = get_loss(self.trial.loss, self.problem.classifies, samples["train"].costs)
+        scorers = {part: Scorer(self.split, part, benchmarks, loss) for part in samples}
+        if self.problem.dataset.test_is_population:  # then each group's best model is known, and is the benchmark
+            scorers["test"] = Scorer(self.split, "test", fit_groups(samples["test"], estimator), loss, exact=True)
+        return scorers
 
 
 def _attempt(bench: _Bench, order: Order) -> Outcome:
@@ -99,22 +101,39 @@ def _attempt(bench: _Bench, order: Order) -> Outcome:
 
 def _fit_and_score(bench: _Bench, order: Order) -> tuple[Record, Learner]:
     start = time.perf_counter()
-    on_train, on_test = bench.scorers  # first, so that the shared fits do not depend on which jobs are left
-    learner = clone(order.learner)
-    if "random_state" in learner.get_params(deep=False):
-        learner.set_params(random_state=bench.trial.seed)
-    learner.fit_sample(bench.problem.as_known(on_train.sample))
-    if order.keeps_model:
-        learner.inputs_ = bench.problem.dataset.model_inputs
-    train_figures, _ = on_train.score(learner)
-    test_figures, test_losses = on_test.score(learner)
+    scorers = bench.scorers  # first, so that the shared fits do not depend on which jobs are left
+    learner = _fitted(order.learner, bench.split.training, bench.trial.seed)
+    scores = {part: scorer.score(learner) for part, scorer in scorers.items()}
+    test, groups = scorers["test"], scorers["test"].sample.membership.groups
     details = {
-        "groups": bench.problem.membership.names,
-        "figures": list(test_figures),
-        "loss": on_test.loss.name,
+        "splits": list(scores),
+        "groups": [group.name for group in groups],
+        "attributes": [group.attributes for group in groups],
+        "test_units": test.grouped.units().tolist(),
+        "figures": list(scores["test"].figures),
+        "metrics": scores["test"].metrics,
+        "is_exact": test.exact,
+        "loss": test.loss.key,
+        "classes": bench.split.labels,
+        "positive": bench.split.positive,
+        "miss_cost": test.sample.costs and test.sample.costs.miss,
         "description": learner.describe(),
         "trace": learner.trace(),
-        "seconds": time.perf_counter() - start,
     }
-    figures = np.array([list(train_figures.values()), list(test_figures.values())], dtype=float)
-    return Record(details, figures, on_test.rows_to_keep(test_losses)), learner
+    if order.keeps_model and order.refits:
+        learner = _fitted(order.learner, bench.everyone, bench.trial.seed)
+        saved = f"The saved model was fitted again on all {len(bench.everyone):,} rows, so no figure is of it."
+        details["description"] = "\n".join(filter(None, [str(details["description"]), saved, learner.describe()]))
+    if order.keeps_model:
+        learner.inputs_ = bench.problem.dataset.model_inputs
+    figures = np.array([list(each.figures.values()) for each in scores.values()], dtype=float)
+    metrics = np.array([each.metric_figures for each in scores.values()])
+    rows = {part: each.rows for part, each in scores.items() if each.rows}
+    return Record(details | {"seconds": time.perf_counter() - start}, figures, metrics, rows), learner
+
+
+def _fitted(unfitted: Learner, sample: Sample, seed: int) -> Learner:
+    learner = clone(unfitted)
+    if "random_state" in learner.get_params(deep=False):
+        learner.set_params(random_state=seed)
+    return learner.fit_sample(sample)

@@ -4,9 +4,9 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from rai_cli.datasets.folders import existing
 from rai_cli.errors import InputError
-from rai_cli.stored.results import Results, model_path
+from rai_cli.stored.manifests import read_manifest
+from rai_cli.system.files import existing
 
 _MOST_LISTED = 20
 
@@ -16,15 +16,14 @@ def model_file(source: str | Path, choice: str | None = None) -> Path:
     source = existing(source)
     if not source.is_dir():
         return source
-    results = Results.open(source)
-    jobs = list({job["id"]: job for job in results.jobs() if "model" in job}.values())
+    jobs = list({job["id"]: job for job in read_manifest(source)["jobs"] if "model" in job}.values())
     if not jobs:
         raise InputError(f"{source} holds no model. Run it again with save_model=true, and see that its jobs finish.")
     terms = {term.strip() for term in choice.split(",")} if choice else set()
     chosen = [job for job in jobs if choice in (_name(job, jobs), job["id"])]
     chosen = chosen or [job for job in jobs if terms <= _terms(job)]
     if len(chosen) == 1:
-        return existing(model_path(results.folder, chosen[0]["id"]))
+        return existing(source / chosen[0]["model"])
     problem = f"holds {len(chosen)} models" if chosen else "holds no model"
     options = [f"\n  --model {shlex.quote(_name(job, jobs))}" for job in (chosen or jobs)[:_MOST_LISTED]]
     raise InputError(f"{source} {problem}{f' that match {choice}' if choice else ''}. Choose one:{''.join(options)}")

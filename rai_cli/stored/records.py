@@ -2,42 +2,51 @@
 
 import json
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from rai_cli.arrays import Array, Floats
+from rai_cli.basics.arrays import Array, Floats
 from rai_cli.errors import InputError
-from rai_cli.storage import atomic, to_json
-from rai_cli.stored.versions import check_format
-
-RECORD_FORMAT = 1
+from rai_cli.stored.versions import FORMAT, check_format
+from rai_cli.system.files import atomic, to_json
 
 
 @dataclass
 class Record:
-    """`details` holds the group names, the figures' names, the loss, the model in words, its trace, and warnings."""
+    """`details` names the axes of the arrays, and holds the loss, the model in words, its trace, and warnings."""
 
     details: dict[str, Any]
-    figures: Floats  # split (train, test) by figure by group
-    test_rows: dict[str, Array]  # `losses`, `cell`, `holds` and any `weights`: enough for paired comparisons
+    figures: Floats  # splits by the columns of errors.csv by groups
+    metrics: Floats  # splits by metrics by (value, n, low, high) by groups
+    rows: dict[str, dict[str, Array]]  # by held-out split: each row's number, label, prediction, loss and groups
 
     def save(self, path: Path) -> None:
-        details = np.frombuffer(to_json({"format": RECORD_FORMAT, **self.details}).encode(), dtype=np.uint8)
-        arrays: dict[str, Any] = {"details": details, "figures": self.figures, **self.test_rows}
+        details = np.frombuffer(to_json({**self.details, "format": FORMAT}).encode(), dtype=np.uint8)
+        arrays: dict[str, Any] = {
+            f"{split}.{name}": each for split, own in self.rows.items() for name, each in own.items()
+        }
         with atomic(path) as scratch, scratch.open("wb") as file:
-            np.savez(file, **arrays)
+            np.savez(file, details=details, figures=self.figures, metrics=self.metrics, **arrays)
 
     @classmethod
-    def load(cls, path: Path, with_test_rows: bool = False) -> Self:
+    def load(cls, path: Path, with_rows: bool = False) -> Self:
         try:
             with path.open("rb") as file, np.load(file) as archive:
                 details = json.loads(archive["details"].tobytes())
-                check_format(details, RECORD_FORMAT, path)
-                others = set(archive) - {"details", "figures"} if with_test_rows else ()
-                return cls(details, archive["figures"], {name: archive[name] for name in others})
+                arrays: Mapping[str, Array] = archive
+                if check_format(details, path) == 1:
+                    from rai_cli.stored.format1 import convert_record
+
+                    details, arrays = convert_record(details, archive)
+                rows: dict[str, dict[str, Array]] = {}
+                for split, dot, name in (key.partition(".") for key in arrays if with_rows):
+                    if dot:
+                        rows.setdefault(split, {})[name] = arrays[f"{split}.{name}"]
+                return cls(details, arrays["figures"], arrays["metrics"], rows)
         except InputError:
             raise
         except (zipfile.BadZipFile, ValueError, EOFError, KeyError, FileNotFoundError):

@@ -6,14 +6,17 @@ from typing import Any
 
 from rai_cli.errors import InputError
 
+FORMAT = 2  # of manifests, job records, models and audits
+
 
 @cache
 def product_version() -> str:
     return version("rai-cli")
 
 
-def check_format(stored: Any, newest: int, source: object) -> None:
+def check_format(stored: Any, source: object) -> int:
     if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
         raise InputError(f"{source} was not written by rai.")
-    if stored["format"] > newest:
-        raise InputError(f"{source} has format {stored['format']}, and this rai reads up to {newest}. Upgrade rai.")
+    if stored["format"] > FORMAT:
+        raise InputError(f"{source} has format {stored['format']}, and this rai reads up to {FORMAT}. Upgrade rai.")
+    return stored["format"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rai_cli.datasets.acs import TASKS
+from rai_cli.datasets.sources.acs import TASKS
 
 
 @pytest.fixture

@@ -137,8 +137,8 @@ def test_other_losses(solver, loss):
 @pytest.mark.parametrize("game", [RAIGame(risk=GroupRisk(), groups=CLASSES), RAIGame(Stump(), risk=CVaR(), rounds=5)])
 def test_a_saved_game_predicts_the_same(game, tmp_path):
     X, y, X_test, _ = uneven_classes()
-    save_model(game.fit(X, y), tmp_path / "game.skops")
-    loaded = load_model(tmp_path / "game.skops")
+    save_model(game.fit(X, y), tmp_path / "game.rai")
+    loaded = load_model(tmp_path / "game.rai")
     assert (loaded.predict_proba(X_test) == game.predict_proba(X_test)).all()
     assert loaded.trace() == game.trace()
 

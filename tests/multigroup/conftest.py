@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rai_cli.base.inputs import form_groups
+from rai_cli.fitting.cache import FitCache
+from rai_cli.fitting.sample import Sample
 from rai_cli.groups import Membership
-from rai_cli.hypotheses.features import Features
-from rai_cli.inputs import form_groups
-from rai_cli.sample import Sample
+from rai_cli.hypotheses.encoding.features import Features
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Table:
     def sample(self):
         groups, table = form_groups(None, self.masks, True, self.y)
         rows = Features.of(self.X.to_numpy()), Membership.of(groups, table), table, np.arange(len(self.y))
-        return Sample(*rows, self.y, np.arange(2), self.weights, raw=self.X)
+        return Sample(*rows, self.y, np.arange(2), self.weights, raw=self.X, cache=FitCache())
 
     def predict(self, model):
         return model.predict(self.X, groups=self.masks)

@@ -10,13 +10,13 @@ from sklearn.exceptions import ConvergenceWarning
 from rai_cli import ConstraintGame, GroupERM, SleepingExperts
 from rai_cli.datasets import demo
 from rai_cli.errors import InputError
-from rai_cli.losses import LOSSES
+from rai_cli.metrics.catalogue import LOSSES
 from rai_cli.multigroup import constraint_game, sleeping_experts
 from rai_cli.multigroup.constraint_game import Constraints
 from rai_cli.multigroup.evidence import Evidence
-from rai_cli.multigroup.given import as_predictor
 from rai_cli.multigroup.loss_table import LossTable
 from rai_cli.multigroup.sleeping_experts import Advice, advice, hedge
+from rai_cli.predictors.user_models import as_predictor
 from rai_cli.stored.models import load_model
 
 SEEDS = st.integers(0, 10**6)
@@ -155,7 +155,7 @@ def test_the_tables_score_the_expected_error_beside_the_vote(rai_run, algo):
     finished = rai_run(*f"algo={algo}".split(), "dataset.rows=3000", "n_jobs=1")
     dataset = demo.load(rows=3000)
     rows = dataset.table.iloc[dataset.split(0)[1]]
-    chance = load_model(next(finished.folder.rglob("*.skops"))).predict_proba(rows)[:, 1]
+    chance = load_model(next(finished.folder.rglob("*.rai"))).predict_proba(rows)[:, 1]
     assert pytest.approx(np.abs(chance - rows.repaid).mean()) == finished.test.error.ALL
     assert pytest.approx(((chance > 0.5) != rows.repaid).mean()) == finished.test.vote_error.ALL
     assert finished.test.error.ALL < finished.test.erm_error.ALL - 0.03

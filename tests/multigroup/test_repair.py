@@ -81,9 +81,9 @@ def test_the_start_is_never_refitted(tmp_path):
     assert clone(make_pipeline(learner))[0].start is OLD
     assert clone(Prepend(hypotheses={"old": OLD})).hypotheses["old"] is OLD
     assert cross_val_score(learner, X, y, cv=2).min() > 0.78
-    save_model(learner.fit(X, y), tmp_path / "model.skops")
+    save_model(learner.fit(X, y), tmp_path / "model.rai")
     np.testing.assert_array_equal(
-        load_model(tmp_path / "model.skops").predict(NEW[["region", "x"]]), learner.predict(NEW)
+        load_model(tmp_path / "model.rai").predict(NEW[["region", "x"]]), learner.predict(NEW)
     )
     assert pickle.dumps(OLD) == before
 
@@ -153,4 +153,4 @@ def test_repair_from_the_command_line(rai_run, monkeypatch):
     assert before["region=south"] > 0.7 > 0.3 > after["region=south"]
     assert before["region=north"] == after["region=north"]
     assert "else: keep the predictions in old" in (finished.folder / "rules.txt").read_text()
-    assert all("old" not in load_model(path).feature_names_in_ for path in finished.folder.rglob("*.skops"))
+    assert all("old" not in load_model(path).feature_names_in_ for path in finished.folder.rglob("*.rai"))

@@ -12,11 +12,11 @@ from scipy.special import expit
 from rai_cli import ERM, GroupPrepend, Groups, Linear, MGLTree, Prepend, ShakyPrepend, SleepingExperts
 from rai_cli.errors import InputError
 from rai_cli.groups import Group
+from rai_cli.groups.search.conjunctions import Conjunctions
+from rai_cli.groups.search.family import roundest
+from rai_cli.groups.search.geometry import Balls, Halfspaces, best_limit
+from rai_cli.groups.search.intervals import Intervals
 from rai_cli.groups.shapes import Ball, Halfspace
-from rai_cli.multigroup.search.conjunctions import Conjunctions
-from rai_cli.multigroup.search.geometry import Balls, Halfspaces, best_limit
-from rai_cli.multigroup.search.intervals import Intervals
-from rai_cli.multigroup.search.oracle import roundest
 from rai_cli.stored.models import load_model, save_model
 
 SEEDS = st.integers(0, 10**6)
@@ -65,14 +65,13 @@ def test_the_interval_is_the_best_of_all(seed):
 
 
 @given(SEEDS)
-def test_one_condition_is_the_best_of_all(seed):
+def test_one_condition_that_matters_is_the_best_of_all(seed):
     rng = np.random.default_rng(seed)
-    table = pd.DataFrame({"x": rng.integers(0, 6, 40).astype(float), "kind": rng.choice(list("pqrs"), 40)})
-    table.loc[rng.random(40) < 0.2, "x"] = np.nan
-    values, cuts = rng.normal(size=40), np.unique(table.x.dropna())[:-1]
-    masks = [table.x.isna(), *(table.x <= cut for cut in cuts), *(table.x > cut for cut in cuts)]
-    kinds = table.kind.unique()
-    masks += [table.kind.isin(kinds[bits >> np.arange(len(kinds)) & 1 == 1]) for bits in range(1, 2 ** len(kinds) - 1)]
+    table = pd.DataFrame({"x": rng.integers(0, 6, 400).astype(float), "kind": rng.choice(list("pqrs"), 400)})
+    table.loc[rng.random(400) < 0.2, "x"] = np.nan
+    masks = [table.x.isna(), *(table.x.between(*ends) for ends in combinations_with_replacement(range(6), 2))]
+    masks += [table.kind.isin(np.array(list("pqrs"))[bits >> np.arange(4) & 1 == 1]) for bits in range(1, 15)]
+    values = np.where(masks[rng.integers(len(masks))], 1, -1) + rng.normal(0, 0.5, 400)
     found = Conjunctions(table, depth=1).best(values)
     assert total(found, table, values) == pytest.approx(max(values[mask].sum() for mask in masks))
 
@@ -109,8 +108,8 @@ def test_a_planted_group_is_repaired_and_the_model_can_be_saved(family, tmp_path
     knowing = Prepend().fit(X, y, groups=PLANTED[family](X)).score(new, truth, groups=PLANTED[family](new))
     assert model.score(new, truth) - plain >= 0.8 * (knowing - plain) > 0.03
     assert model.trace()["found"][0] in set(model.deciding_rule(new))
-    save_model(model, tmp_path / "model.skops")
-    np.testing.assert_array_equal(load_model(tmp_path / "model.skops").predict(new), model.predict(new))
+    save_model(model, tmp_path / "model.rai")
+    np.testing.assert_array_equal(load_model(tmp_path / "model.rai").predict(new), model.predict(new))
 
 
 @pytest.mark.parametrize("family", PLANTED)

@@ -9,7 +9,7 @@ import pytest
 
 from rai_cli import run
 from rai_cli.cli.report import main
-from rai_cli.evaluation.intervals import paired_interval
+from rai_cli.metrics.intervals import paired_interval
 from rai_cli.stored.models import load_model
 
 SMALL = ("dataset.rows=3000", "n_jobs=1", "save_model=false")
@@ -47,7 +47,7 @@ def test_differences_are_those_of_the_tables(sweep, tmp_path):
 
 
 def test_runs_in_two_folders_are_paired_row_by_row(tmp_path):
-    from rai_cli.datasets.demo import load
+    from rai_cli.datasets.synthetic.demo import load
 
     data = load(rows=3000)
     test = data.table.iloc[data.split(0)[1]]

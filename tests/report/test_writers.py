@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from rai_cli.report.charts import Series, interval_chart, xy_chart
-from rai_cli.report.document import PERCENT, Cell, Document, Figure, Fold, Heading, Listing, Table, Text, Unit
+from rai_cli.report.document import PERCENT, Cell, Document, Figure, Foldout, Heading, Table, Text, Unit, Verbatim
 from rai_cli.report.drawing import Dot, Label
 from rai_cli.report.html import to_html, to_svg
 from rai_cli.report.latex import escape, to_latex
@@ -38,7 +38,9 @@ def everywhere(name):
     """A document with the name in every place that takes text."""
     table = Table([name, Cell(name, name)], [[name, Cell(name, name, "better")]] * 2, name)
     chart = interval_chart([name], [Series(name, [0.1], [0], [0.2]), Series(name, [0.1], style=1)], Unit(name))
-    return Document(name, name, [Heading(name), Text(name), Fold(name, [Listing(name), table, Figure(chart, name)])])
+    return Document(
+        name, name, [Heading(name), Text(name), Foldout(name, [Verbatim(name), table, Figure(chart, name)])]
+    )
 
 
 @pytest.mark.parametrize("name", [*NAMES, '"><img src=x onerror=alert(1)>', "{{ 7 * 7 }}"])

@@ -1,4 +1,4 @@
-"""The command reads its data and saves its models in children, which only a fresh process starts."""
+"""The command reads its data in a child, which only a fresh process starts."""
 
 import subprocess
 import sys

@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import rai_cli
 from rai_cli.datasets import demo
-from rai_cli.hypotheses.fitting import Hypothesis
+from rai_cli.hypotheses.hypothesis import Hypothesis
 
 SMALL = "dataset.rows=1500"
 
@@ -175,8 +175,8 @@ def test_real_data(data_dir, rai_run):
 
 @pytest.mark.parametrize("choices", [["hypothesis=forest", "loss=brier"], ["hypothesis=boosted", "algo.pooled=true"]])
 def test_one_seed_uses_spare_cores_and_gives_the_same_table(choices, rai_run, monkeypatch):
-    threads, predict = set(), Hypothesis._to_predict
-    monkeypatch.setattr(Hypothesis, "_to_predict", lambda *each: threads.add(get_ident()) or predict(*each))
+    threads, predict = set(), Hypothesis._asked
+    monkeypatch.setattr(Hypothesis, "_asked", lambda *each: threads.add(get_ident()) or predict(*each))
     quick = "hypothesis.n_estimators=3" if "forest" in choices[0] else "hypothesis.max_iter=3"
     tables = []
     for n_jobs in 1, 3:

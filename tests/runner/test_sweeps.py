@@ -17,7 +17,7 @@ import pytest
 
 from rai_cli import Results
 from rai_cli.datasets import demo
-from rai_cli.runner.folder import claim
+from rai_cli.runner.folder import claim_folder
 
 QUICK = ["dataset.rows=300", "algo=erm", "save_model=false"]
 RAI_RUN = Path(sys.executable).with_name("rai-run")
@@ -70,13 +70,13 @@ def test_a_change_neither_reuses_nor_destroys(change, rai_run, monkeypatch):
 
 def test_two_runs_never_share_a_folder(rai_run, monkeypatch):
     def new_folder(_):
-        with claim(None, set()) as folder:
+        with claim_folder(None, set()) as folder:
             return folder
 
     with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(new_folder, range(8)))) == 8
     monkeypatch.setattr("rai_cli.runner.folder._WAIT_S", 0)
-    with claim("out", set()):
+    with claim_folder("out", set()):
         assert "Another run is writing" in rai_run(*QUICK, out="out").err
 
 

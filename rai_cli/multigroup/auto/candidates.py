@@ -1,142 +1,115 @@
-"""The models that `auto` chooses among, each with its outputs on rows that it was not fitted to."""
+"""The models that `auto` chooses among, each with a stand-in that predicts rows that it was not fitted to."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rai_cli.arrays import Array, Floats, Ints
-from rai_cli.hypotheses import Logistic
-from rai_cli.hypotheses.fitting import Hypothesis
-from rai_cli.losses import LOSSES
-from rai_cli.multigroup.auto.boosted import Boosted
-from rai_cli.multigroup.auto.shrunk import Shrunk
-from rai_cli.multigroup.cross_fitting import fits_by_fold
-from rai_cli.multigroup.fits import fit_groups
-from rai_cli.sample import Predictor, Rows, Sample
+from rai_cli.basics.arrays import Array, Floats
+from rai_cli.fitting.cross_fitting import Folds, Recorded
+from rai_cli.fitting.rows import Rows
+from rai_cli.fitting.sample import Sample
+from rai_cli.hypotheses.logistic import Logistic
+from rai_cli.metrics.catalogue import BRIER
+from rai_cli.metrics.metric import Predictor
+from rai_cli.metrics.predictions import AMOUNTS, DECISIONS, SCORES
+from rai_cli.multigroup.auto.boosted import fit_boosted
+from rai_cli.multigroup.auto.shrunk import fit_shrunk
+from rai_cli.multigroup.fits import cross_fit_groups, fit_groups
+from rai_cli.predictors.blending import Average, smooth_output
+from rai_cli.predictors.shrunk import Shrunk
 
 _PULLS = (0.5, 4.0, 32.0, 256.0, 2048.0)
 _FIRST_PULL = 2  # its position
-
-
-def output(predictor: Predictor, rows: Rows, n_classes: int | None) -> Floats:
-    """What can be averaged: numbers, or chances. A model without chances is sure of its label."""
-    if n_classes is None:
-        return predictor.predict_rows(rows)
-    if isinstance(predictor, Hypothesis) and not hasattr(predictor.model, "predict_proba"):
-        return np.eye(n_classes)[predictor.predict_rows(rows)]
-    return predictor.proba_rows(rows)
-
-
-def smooth_losses(y: Array, outputs: Floats) -> Floats:
-    """Brier or squared loss, which tells two close models apart with far fewer rows than 0-1 loss does."""
-    return LOSSES["brier" if outputs.ndim == 2 else "squared"].function(y, outputs)
-
-
-@dataclass(eq=False)
-class Average:
-    members: list[Predictor]
-    shares: list[float]
-    n_classes: int | None
-
-    def proba_rows(self, rows: Rows) -> Floats:
-        return np.average([output(each, rows, self.n_classes) for each in self.members], axis=0, weights=self.shares)
-
-    def predict_rows(self, rows: Rows) -> Array:
-        mean = self.proba_rows(rows)
-        return mean if self.n_classes is None else mean.argmax(axis=1)
 
 
 @dataclass(eq=False)
 class Candidate:
     name: str
     predictor: Predictor
-    held_out: Floats  # its cross-fitted outputs, on the rows of `group`
-    group: int = 0  # if not ALL, the only one that it is offered to
+    held_out: Predictor
 
 
-@dataclass(eq=False)
-class CrossFitter:
-    sample: Sample
-    by_group: Any  # the estimator that is also fitted to each group
-    folds: int
-    seed: int
+class Contest:
+    """Makes the candidates for one sample and its folds."""
 
-    @cached_property
-    def _fold(self) -> Ints:
-        return self.sample.folds(self.folds, self.seed)
-
-    @cached_property
-    def _splits(self) -> list[tuple[Sample, Sample]]:
-        masks = (self._fold == fold for fold in range(self.folds))
-        return [(self.sample.take(np.flatnonzero(~mask)), self.sample.take(np.flatnonzero(mask))) for mask in masks]
-
-    def overall(self, estimator: Any) -> Candidate:
-        name = f"{type(estimator).__name__}, fitted on everyone"
-        return Candidate(name, self.sample.fit_overall(estimator), self._held_out(self._overall_by_fold(estimator)))
+    def __init__(self, folds: Folds, estimator: Any, seed: int) -> None:
+        """`estimator` is also fitted to each group."""
+        self.folds, self.sample, self.estimator, self.seed = folds, folds.sample, estimator, seed
 
     def own(self) -> list[Candidate]:
-        """Each group's own model."""
-        estimator = self.by_group
-        fitted = fit_groups(self.sample, estimator)
-        by_fold = fits_by_fold(self.sample, estimator, self.folds, self.seed)
+        """Each group's own model, ALL first. A stand-in knows only the rows of its group."""
+        sample, name = self.sample, type(self.estimator).__name__
+        fitted = zip(fit_groups(sample, self.estimator), self._stand_ins(self.folds, self.estimator), strict=True)
+        titles = ["everyone", *sample.membership.names[1:]]
         return [
-            Candidate(
-                f"{type(estimator).__name__}, fitted on {group.name}",
-                fitted[g],
-                self._held_out([each[g] for each in by_fold], self.sample.membership.rows(g)),
-                g,
-            )
-            for g, group in enumerate(self.sample.membership.groups)
-            if g and self.sample.group_weights[g]
+            Candidate(f"{name}, fitted on {title}", *map(self._average, pair))
+            for title, pair in zip(titles, fitted, strict=True)
         ]
 
-    def shrunk(self, estimator: Logistic) -> list[Candidate]:
+    def overall(self, estimator: Any) -> Candidate:
+        (stand_in,) = self._stand_ins(Folds(self.sample.ungrouped(), self.folds.fold), estimator)
+        return self._shared(
+            f"{type(estimator).__name__}, fitted on everyone", self.sample.fit_overall(estimator), stand_in
+        )
+
+    def shrunk(self) -> list[Candidate]:
         """The pull is chosen on the first fold. There is no candidate if a fold has one class."""
-        roots = [each.model for each in self._overall_by_fold(estimator)]
+        folds = list(self.folds)
+        roots = [fold.train.fit_overall(self.estimator).model for fold in folds]
         if not all(isinstance(root, Logistic) for root in roots):
             return []
-        others, held_out = self._splits[0]
+        held = folds[0].held
         first = _descend(
-            lambda pull, near: Shrunk.fit(others, roots[0], pull, near),
-            lambda model: held_out.weigh(smooth_losses(held_out.y, model.proba_rows(held_out))),
+            lambda pull, near: fit_shrunk(folds[0].train, roots[0], pull, near),
+            lambda model: BRIER.of(model, held),
+            held,
         )
-        final = Shrunk.fit(self.sample, self.sample.fit_overall(estimator).model, first.pull, first)
-        rest = zip(self._splits[1:], roots[1:], strict=True)
+        final = fit_shrunk(self.sample, self.sample.fit_overall(self.estimator).model, first.pull, first)
         # Not from `final`: a fit that stops early would carry what that learned from the held-out rows.
-        by_fold = [first, *(Shrunk.fit(others, root, first.pull) for (others, _), root in rest)]
-        return [Candidate(f"shrunk group models (pull {first.pull:g})", final, self._held_out(by_fold))]
+        rest = [fit_shrunk(fold.train, roots[fold.number], first.pull) for fold in folds[1:]]
+        return [self._shared(f"shrunk group models (pull {first.pull:g})", final, self.folds.stand_in([first, *rest]))]
 
     def boosted(self) -> Candidate:
         """The mean of the folds' models does as well as one more fit would."""
-        by_fold: list[Predictor] = [Boosted.fit(*split, self.seed) for split in self._splits]
-        mean = Average(by_fold, [1.0] * self.folds, self.sample.n_classes)
-        return Candidate("boosted trees", mean, self._held_out(by_fold))
+        stand_in = self.folds.cross_fit(lambda fold: fit_boosted(fold, self.seed))
+        return self._shared("boosted trees", self._average(*stand_in.models), stand_in)
 
     def blend(self, first: Candidate, second: Candidate, share: float) -> Candidate:
-        name = f"{share:.0%} {first.name} + {1 - share:.0%} {second.name}"
-        mean = Average([first.predictor, second.predictor], [share, 1 - share], self.sample.n_classes)
-        return Candidate(name, mean, share * first.held_out + (1 - share) * second.held_out)
+        name, shares = f"{share:.0%} {first.name} + {1 - share:.0%} {second.name}", [share, 1 - share]
+        pairs = (first.predictor, second.predictor), (first.held_out, second.held_out)
+        return Candidate(name, *(self._average(*pair, shares=shares) for pair in pairs))
 
-    def _overall_by_fold(self, estimator: Any) -> list[Hypothesis]:
-        sample = self.sample
-        if estimator is not self.by_group:
-            sample = replace(sample, membership=sample.membership.select([0]))
-        return [fits[0] for fits in fits_by_fold(sample, estimator, self.folds, self.seed)]
+    def _stand_ins(self, folds: Folds, estimator: Any) -> Sequence[Predictor]:
+        if self.sample.classes is None or hasattr(estimator, "predict_proba"):
+            return cross_fit_groups(folds, estimator, AMOUNTS if self.sample.classes is None else SCORES)
+        return [_Sure(each, len(self.sample.classes)) for each in cross_fit_groups(folds, estimator, DECISIONS)]
 
-    def _held_out(self, by_fold: Sequence[Predictor], rows: Ints | None = None) -> Floats:
-        sample = self.sample
-        rows = np.arange(len(sample)) if rows is None else rows
-        outputs = np.empty((len(rows), sample.n_classes) if sample.n_classes else len(rows))
-        for fold, predictor in enumerate(by_fold):
-            own = self._fold[rows] == fold
-            outputs[own] = output(predictor, sample.take(rows[own]), sample.n_classes)
-        return outputs
+    def _shared(self, name: str, predictor: Predictor, stand_in: Predictor) -> Candidate:
+        """Blends ask about every row again and again, so the answers are kept."""
+        recorded = Recorded.of(self.sample, smooth_output(stand_in, self.sample, self.sample.n_classes))
+        return Candidate(name, self._average(predictor), self._average(recorded))
+
+    def _average(self, *members: Predictor, shares: Sequence[float] = ()) -> Average:
+        return Average(list(members), list(shares) or [1.0] * len(members), self.sample.n_classes, self.sample.costs)
 
 
-def _descend(fit: Callable[[float, Shrunk | None], Shrunk], losses: Callable[[Shrunk], Floats]) -> Shrunk:
+@dataclass(eq=False)
+class _Sure:
+    """A stand-in without chances is sure of its labels."""
+
+    stand_in: Predictor
+    n_classes: int
+
+    def predict_rows(self, rows: Rows) -> Array:
+        return self.stand_in.predict_rows(rows)
+
+    def proba_rows(self, rows: Rows) -> Floats:
+        return np.eye(self.n_classes)[self.predict_rows(rows)]
+
+
+def _descend(fit: Callable[[float, Shrunk | None], Shrunk], losses: Callable[[Shrunk], Floats], held: Sample) -> Shrunk:
     """Weaken the pull while that lowers the loss beyond noise, or else strengthen it while that lowers it at all."""
     best = fit(_PULLS[_FIRST_PULL], None)
     least = losses(best)
@@ -144,7 +117,7 @@ def _descend(fit: Callable[[float, Shrunk | None], Shrunk], losses: Callable[[Sh
         for pull in pulls:
             model = fit(pull, best)
             saved = least - (reached := losses(model))
-            if saved.sum() <= z * np.linalg.norm(saved):
+            if held.weigh(saved).sum() <= z * held.noise(np.arange(len(held)), saved):
                 break
             best, least = model, reached
         if best.pull != _PULLS[_FIRST_PULL]:

@@ -4,26 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from scipy.special import ndtri
 from sklearn.base import is_regressor
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import Pipeline
 
-from rai_cli.arrays import Floats, as_list
-from rai_cli.errors import InputError, check_count, unknown
-from rai_cli.hypotheses import Logistic
-from rai_cli.hypotheses.fitting import seeded
+from rai_cli.basics.settings import as_list, check_count
+from rai_cli.errors import InputError, unknown
+from rai_cli.fitting.cross_fitting import Folds
+from rai_cli.fitting.sample import Sample
+from rai_cli.hypotheses.backends import seeded
+from rai_cli.hypotheses.logistic import Logistic
+from rai_cli.metrics.catalogue import BRIER, LOG, SQUARED
 from rai_cli.multigroup.auto import boosted
-from rai_cli.multigroup.auto.candidates import Average, Candidate, CrossFitter, smooth_losses
-from rai_cli.multigroup.auto.selection import improve
-from rai_cli.multigroup.decision_list import DecisionList, Rule
-from rai_cli.multigroup.listed import require_listed_groups
-from rai_cli.sample import Sample
+from rai_cli.multigroup.auto.candidates import Candidate, Contest
+from rai_cli.multigroup.candidates import Candidates
+from rai_cli.multigroup.decision_list import DecisionList
+from rai_cli.multigroup.evidence import Evidence, RunningLosses
+from rai_cli.multigroup.prepend import as_rules, prepend
+from rai_cli.multigroup.threshold import Threshold, by_gain
+from rai_cli.predictors.rule_list import Update
 
 _NAMED = ("boosted", "forest")
 _SHARES = (0.25, 0.5, 0.75)
-_FALSE_ALARM = 0.05
+_FALSE_ALARM = 0.1  # two-sided, so 5% that any group gets a rule that it should not
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -52,10 +54,8 @@ class Auto(DecisionList):
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
-        require_listed_groups(self, sample)
         check_count("folds", self.folds, least=2)
-        if (rows := np.count_nonzero(sample.row_weights)) < self.folds:
-            raise InputError(f"Cannot make {self.folds} folds of {rows} sample rows. Use algo=erm.")
+        sample.with_weight().check_folds(self.folds, "Use algo=erm.")
         for other in as_list(self.also):
             if not hasattr(other, "fit") and other not in _NAMED:
                 raise unknown("hypothesis class for auto called", other, _NAMED)
@@ -64,44 +64,47 @@ class Auto(DecisionList):
 
     def _fit(self, sample: Sample) -> None:
         sample = sample.with_weight()
-        candidates = self._candidates(CrossFitter(sample, self._base(), self.folds, self.seed_))
-        owners = [each.group for each in candidates]
-        labels = [sample.y[sample.membership.rows(g)] for g in owners]
-        smooth = [smooth_losses(y, each.held_out) for y, each in zip(labels, candidates, strict=True)]
-        judged = [self._judge(y, each.held_out) for y, each in zip(labels, candidates, strict=True)]
-        shared = [c for c, owner in enumerate(owners) if not owner]
-        comparisons = len(shared) * len(self.groups_) + len(owners) - len(shared)
+        contest = Contest(Folds.of(sample, self.folds, self.seed_), self._base(), self.seed_)
+        own, shared = contest.own(), self._shared(contest)
+        stand_ins, first = [each.held_out for each in own + shared], len(own)
+        smooth = self._loss() if self.loss == LOG.key else BRIER if self._classifies() else SQUARED
+        evidence = Evidence(sample, smooth, stand_ins, first, initial=first)
+        evidence.initial += int(evidence.totals[0, 1:].argmin())
 
-        pairs = [(0, min(shared, key=lambda c: sample.weigh(smooth[c]).sum()))]
-        for losses in smooth, judged:
-            pairs = improve(pairs, losses, owners, sample, z=-ndtri(_FALSE_ALARM / comparisons))
+        updates: list[Update] = []
+        for loss in dict.fromkeys([smooth, self._loss()]):
+            evidence = Evidence(sample, loss, stand_ins, first, evidence.initial)
+            losses = RunningLosses(evidence).replay(updates)
+            updates += prepend(losses, Threshold.validated(losses, _FALSE_ALARM), by_gain)
 
-        self.rules_ = [
-            Rule(self.groups_[g], Average([candidates[c].predictor], [1.0], sample.n_classes), candidates[c].name)
-            for g, c in pairs
-        ]
-        self.losses_ = {candidates[c].name: float(sample.group_means(judged[c])[0]) for c in shared}
+        names = [each.name for each in own + shared]
+        self.rules_ = as_rules(
+            updates, self.groups_, Candidates(evidence, [each.predictor for each in own + shared], names, names)
+        )
+        self.losses_ = dict(
+            zip(names[first:], (evidence.totals[0, 1:] / sample.group_weights[0]).tolist(), strict=True)
+        )
 
-    def _candidates(self, fitter: CrossFitter) -> list[Candidate]:
-        """The simplest first, so that it wins a tie."""
-        base, sample = fitter.by_group, fitter.sample
-        plain, grouped = [fitter.overall(base)], len(self.groups_) > 1
-        if grouped and isinstance(base, Logistic):
-            plain += fitter.shrunk(base)
+    def _shared(self, contest: Contest) -> list[Candidate]:
+        """The candidates that every group is offered. The simplest is first, so that it wins a tie."""
+        plain = [contest.overall(contest.estimator)]
+        if len(self.groups_) > 1 and isinstance(contest.estimator, Logistic):
+            plain += contest.shrunk()
         self.skipped_: dict[str, str] = {}
         others = []
         for other in as_list(self.also):
-            if isinstance(other, str) and (reason := self._objection(other, sample)):
+            if isinstance(other, str) and (reason := self._objection(other, contest.sample)):
                 self.skipped_[other] = reason
             elif other == "boosted":
-                others.append(fitter.boosted())
+                others.append(contest.boosted())
             else:
-                forest = RandomForestClassifier if self._classifies() else RandomForestRegressor
-                others.append(
-                    fitter.overall(seeded(forest(min_samples_leaf=3) if other == "forest" else other, self.seed_))
-                )
-        blends = [fitter.blend(other, plain[-1], share) for other in others for share in _SHARES]
-        return [*plain, *others, *blends, *(fitter.own() if grouped else [])]
+                others.append(contest.overall(seeded(self._forest() if other == "forest" else other, self.seed_)))
+        return [*plain, *others, *(contest.blend(other, plain[-1], share) for other in others for share in _SHARES)]
+
+    def _forest(self) -> Any:
+        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+        return (RandomForestClassifier if self._classifies() else RandomForestRegressor)(min_samples_leaf=3)
 
     def _objection(self, name: str, sample: Sample) -> str:
         if isinstance(self.estimator, Pipeline) and sample.encoder is None:
@@ -110,14 +113,10 @@ class Auto(DecisionList):
             return f"features times classes is over {boosted.MAX_WIDTH:,}"
         return ""
 
-    def _judge(self, y: Floats, outputs: Floats) -> Floats:
-        loss = self._loss()
-        return loss.function(y, outputs.argmax(axis=1) if loss.name == "zero_one" else outputs)
-
     def describe(self) -> str:
         tried = [f"  {loss:.4f}  {name}" for name, loss in self.losses_.items() if " + " not in name]
         skipped = [f"  skipped {name}: {reason}" for name, reason in self.skipped_.items()]
-        heading = f"Cross-fitted {self._loss().name} loss on the training rows, before blending:"
+        heading = f"Cross-fitted {self._loss().key} loss on the training rows, before blending:"
         return "\n".join([super().describe(), heading, *tried, *skipped])
 
     def trace(self) -> dict[str, Any]:

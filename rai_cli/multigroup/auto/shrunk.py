@@ -1,16 +1,15 @@
 """Logistic models for groups, each pulled towards its parents' so that a small group borrows their strength."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 from scipy import sparse
 
-from rai_cli.arrays import Array, Bools, Floats, Ints
-from rai_cli.groups import Group
-from rai_cli.hypotheses import Logistic, multinomial, newton
+from rai_cli.basics.arrays import Bools, Floats, Ints
+from rai_cli.fitting.sample import Sample
+from rai_cli.hypotheses.logistic import Logistic
+from rai_cli.hypotheses.plain.layers import class_chances
+from rai_cli.hypotheses.solvers import multinomial, newton
 from rai_cli.hypotheses.weights import tally
-from rai_cli.sample import Rows, Sample
+from rai_cli.predictors.shrunk import Shrunk, smallest_groups
 
 _FEWEST_ROWS = 50  # with fewer, a cell's model would hardly leave its parents'
 _MOST_CELLS = 300
@@ -18,71 +17,39 @@ _CELL_PULL = 4  # a cell is nearer to its groups than they are to their parents
 _TOLERANCE = 1e-5
 
 
-@dataclass(eq=False)
-class Shrunk:
-    """A model for each group, and for each large cell: a set of rows that are in just the same groups.
+def fit_shrunk(sample: Sample, overall: Logistic, pull: float, near: Shrunk | None = None) -> Shrunk:
+    """Each model minimises its log loss plus `pull` / 2 times its squared distance from its parents' mean."""
+    membership = sample.membership
+    nested = _nested(membership.holds[:, membership.sum_by_cell(None) > 0])
+    patterns, kind = np.unique(membership.holds.T, axis=0, return_inverse=True)  # hidden groups split no cell
+    row_kind = kind.ravel()[membership.cell]
+    sizes = np.bincount(row_kind, minlength=len(patterns))
+    smallest = np.array([membership.sizes[pattern].min() for pattern in patterns])
+    large = np.argsort(-sizes, kind="stable")[:_MOST_CELLS]
+    large = large[(sizes[large] >= _FEWEST_ROWS) & (sizes[large] < smallest[large])]
 
-    A group's parents are the smallest groups around it, and a cell's are the smallest that hold it. A row gets its
-    cell's model, or else the mean of the coefficients of that cell's parents.
-    """
+    root = np.vstack([overall.coef_.T, overall.intercept_])
+    fitted = np.repeat(root[None], len(membership.groups) + len(large), axis=0)
+    alike = near is not None and near.coefficients.shape[1:] == root.shape
+    starts = _by_name(near) if near is not None and alike else {}
+    unit = pull * (1 if sample.weights is None else sample.weights @ sample.weights / sample.weights.sum())
+    for g in np.argsort(-membership.sizes, kind="stable")[1:]:
+        if len(around := nested[nested[:, 1] == g, 0]):
+            parents = np.setdiff1d(around, nested[np.isin(nested[:, 1], around), 0])
+            own = sample.take(membership.rows(g))
+            fitted[g] = _pulled(own, overall.classes_, fitted[parents].mean(axis=0), unit, starts.get(g))
+    holders = smallest_groups(patterns[large].T, nested).T
+    for at, (cell, parents) in enumerate(zip(large, holders, strict=True), len(membership.groups)):
+        own, centre = sample.take(np.flatnonzero(row_kind == cell)), fitted[np.flatnonzero(parents)].mean(axis=0)
+        fitted[at] = _pulled(own, overall.classes_, centre, _CELL_PULL * unit, starts.get(patterns[cell].tobytes()))
+    return Shrunk(
+        membership.groups, nested, patterns[large], fitted, overall.classes_, sample.n_classes or 0, pull, sample.costs
+    )
 
-    groups: tuple[Group, ...]
-    nested: Ints  # pairs of groups (outer, inner)
-    cells: Bools  # those with a model, by groups
-    coefficients: Floats  # the groups' and then the cells', each (features + 1) by scores
-    classes: Ints  # those that the overall model knows
-    n_classes: int
-    pull: float
 
-    @classmethod
-    def fit(cls, sample: Sample, overall: Logistic, pull: float, near: Self | None = None) -> Self:
-        """Each model minimises its log loss plus `pull` / 2 times its squared distance from its parents' mean."""
-        membership = sample.membership
-        nested = _nested(membership.holds[:, membership.sum_by_cell(None) > 0])
-        patterns, kind = np.unique(membership.holds.T, axis=0, return_inverse=True)  # hidden groups split no cell
-        row_kind = kind.ravel()[membership.cell]
-        sizes = np.bincount(row_kind, minlength=len(patterns))
-        smallest = np.array([membership.sizes[pattern].min() for pattern in patterns])
-        large = np.argsort(-sizes, kind="stable")[:_MOST_CELLS]
-        large = large[(sizes[large] >= _FEWEST_ROWS) & (sizes[large] < smallest[large])]
-
-        root = np.vstack([overall.coef_.T, overall.intercept_])
-        fitted = np.repeat(root[None], len(membership.groups) + len(large), axis=0)
-        alike = near is not None and near.coefficients.shape[1:] == root.shape
-        starts = near._by_name() if near is not None and alike else {}
-        unit = pull * (1 if sample.weights is None else sample.weights @ sample.weights / sample.weights.sum())
-        for g in np.argsort(-membership.sizes, kind="stable")[1:]:
-            if len(around := nested[nested[:, 1] == g, 0]):
-                parents = np.setdiff1d(around, nested[np.isin(nested[:, 1], around), 0])
-                own = sample.take(membership.rows(g))
-                fitted[g] = _pulled(own, overall.classes_, fitted[parents].mean(axis=0), unit, starts.get(g))
-        holders = _smallest(patterns[large].T, nested).T
-        for at, (cell, parents) in enumerate(zip(large, holders, strict=True), len(membership.groups)):
-            own, centre = sample.take(np.flatnonzero(row_kind == cell)), fitted[np.flatnonzero(parents)].mean(axis=0)
-            fitted[at] = _pulled(own, overall.classes_, centre, _CELL_PULL * unit, starts.get(patterns[cell].tobytes()))
-        return cls(membership.groups, nested, patterns[large], fitted, overall.classes_, sample.n_classes or 0, pull)
-
-    def proba_rows(self, rows: Rows) -> Floats:
-        membership = rows.membership
-        holds = membership.only(self.groups).holds
-        known = {cell.tobytes(): c for c, cell in enumerate(self.cells)}
-        own = np.array([known.get(pattern.tobytes(), -1) for pattern in holds.T])
-        uses = np.vstack([_smallest(holds, self.nested) & (own < 0), own == np.arange(len(self.cells))[:, None]])
-        scores = np.zeros((len(rows), self.coefficients.shape[2]))
-        for model in np.flatnonzero(uses.any(axis=1)):
-            if len(served := np.flatnonzero(uses[model][membership.cell])):
-                X, index = rows.features.take(served).for_products
-                scores[served] += (X @ self.coefficients[model, :-1] + self.coefficients[model, -1])[index]
-        chances = np.zeros((len(rows), self.n_classes))
-        chances[:, self.classes] = newton.class_chances(scores / uses.sum(axis=0)[membership.cell, None])
-        return chances
-
-    def predict_rows(self, rows: Rows) -> Array:
-        return self.proba_rows(rows).argmax(axis=1)
-
-    def _by_name(self) -> dict[object, Floats]:
-        names = [*range(len(self.groups)), *(cell.tobytes() for cell in self.cells)]
-        return dict(zip(names, self.coefficients, strict=True))
+def _by_name(model: Shrunk) -> dict[object, Floats]:
+    names = [*range(len(model.groups)), *(cell.tobytes() for cell in model.cells)]
+    return dict(zip(names, model.coefficients, strict=True))
 
 
 def _pulled(sample: Sample, classes: Ints, centre: Floats, pull: float, start: Floats | None) -> Floats:
@@ -92,9 +59,11 @@ def _pulled(sample: Sample, classes: Ints, centre: Floats, pull: float, start: F
     tallies = tally(index, sample.y, sample.weights, (X.shape[0], sample.n_classes or 0))[:, classes]
     # The penalty spares intercepts. Rows labelled by the parents hold them too, even if a class is missing here.
     shares = tallies.sum(axis=1, keepdims=True) / tallies.sum()
-    tallies += pull * shares * np.maximum(newton.class_chances(X @ centre[:-1] + centre[-1]), 1e-9)
+    tallies += pull * shares * np.maximum(class_chances(X @ centre[:-1] + centre[-1]), 1e-9)
     solve = multinomial.solve if multinomial.suits(X, len(classes)) else newton.solve
-    return solve(newton.Problem(X, tallies, pull, centre), centre if start is None else start, _TOLERANCE, 100)[0]
+    return solve(newton.LogisticProblem(X, tallies, pull, centre), centre if start is None else start, _TOLERANCE, 100)[
+        0
+    ]
 
 
 def _nested(holds: Bools) -> Ints:
@@ -104,11 +73,3 @@ def _nested(holds: Bools) -> Ints:
     outer, inner = shared.coords
     within = (shared.data == sizes[inner]) & ((sizes[outer] > sizes[inner]) | (outer < inner))
     return np.column_stack([outer[within], inner[within]])
-
-
-def _smallest(holds: Bools, nested: Ints) -> Bools:
-    """Groups by cells: those that hold the cell, with no group inside them that does."""
-    smallest = holds.copy()
-    for outer, inner in nested:
-        smallest[outer] &= ~holds[inner]
-    return smallest

@@ -1,6 +1,5 @@
 """Multiaccuracy and multicalibration: scores that can be taken at their word on every group."""
 
-from rai_cli.multigroup.calibration.metrics import group_calibration
 from rai_cli.multigroup.calibration.postprocessors import Multiaccuracy, Multicalibration, PostProcessor
 
-__all__ = ["Multiaccuracy", "Multicalibration", "PostProcessor", "group_calibration"]
+__all__ = ["Multiaccuracy", "Multicalibration", "PostProcessor"]

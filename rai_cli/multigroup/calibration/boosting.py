@@ -1,51 +1,34 @@
 """The loop behind both post-processors: find the rows whose scores are most wrong on average, and shift them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 
-from rai_cli.arrays import Floats, Ints
-from rai_cli.groups import Membership
-from rai_cli.multigroup.calibration.metrics import bin_of, sum_by_bin
-
-PREDICTED = -1  # in place of a class: whichever one the row's scores favour
+from rai_cli.basics.arrays import Bools, Floats, Ints
+from rai_cli.fitting.sample import Sample
+from rai_cli.groups.membership import Membership
+from rai_cli.metrics.calibration import bin_of, sum_by_bin
+from rai_cli.predictors.calibrated import PREDICTED, Step, claim, shift_logits
+from rai_cli.splits.clusters import cluster_effects
 
 # What a set's summed residual must pass, given the weight of each set of rows and the variance of that sum.
-Threshold = Callable[[Floats, Floats], Floats | float]
+Tolerance = Callable[[Floats, Floats], Floats | float]
+
+_LONGEST_SHIFT = 60.0
 
 
-@dataclass
-class Step:
-    """Add `shift` to the chance of `label`, for the rows of `group` on which that chance is in `bin`."""
-
-    group: int
-    label: int
-    bin: int
-    shift: float
-    share: float  # of the rows that it was learned from
-
-    def apply(self, scores: Floats, membership: Membership, bins: int) -> tuple[Ints, Floats]:
-        """The rows that it moves, and their new scores."""
-        rows = membership.rows(self.group)
-        labels, chances = _claim(scores[rows], self.label)
-        inside = bin_of(chances, bins) == self.bin
-        rows, labels = rows[inside], labels[inside]
-        others = self.shift / (scores.shape[1] - 1)
-        moved = scores[rows] - others
-        moved[np.arange(len(rows)), labels] += self.shift + others
-        return rows, onto_simplex(moved)
-
-
-def boost(
-    scores: Floats, y: Ints, weights: Floats, membership: Membership, bins: int, threshold: Threshold, max_steps: int
-) -> tuple[list[Step], bool]:
-    """The steps, and whether they leave no violation. Each lowers the Brier score by at least shift² · share / 2."""
+def boost(scores: Floats, sample: Sample, bins: int, tolerance: Tolerance, max_steps: int) -> tuple[list[Step], bool]:
+    """The steps, and whether they leave no violation. One on a mean residual r lowers the log loss by share · r²."""
     scores, n_classes = scores.copy(), scores.shape[1]
+    y, weights, membership = sample.y, sample.row_weights, sample.membership
     labels = [1] if n_classes == 2 else [*range(n_classes), PREDICTED]
+    first, chances = claim(scores, labels[-1])
+    squares = weights**2 * cluster_effects(sample.cluster, (y == first) - chances)
 
     def sums(rows: Ints) -> Floats:
-        own = scores[rows], y[rows], weights[rows], membership.take(rows)
+        own = scores[rows], y[rows], weights[rows], squares[rows], membership.take(rows)
         return np.stack([_sums(*own, label, bins) for label in labels], axis=2)
 
     table = sums(np.arange(len(y)))  # three sums, by groups, labels and bins
@@ -53,45 +36,40 @@ def boost(
     steps: list[Step] = []
     while True:
         size, residual, variance = table
-        violated = (np.abs(residual) > threshold(size, variance) + rounding) & (size > rounding)
+        violated = (np.abs(residual) > tolerance(size, variance) + rounding) & (size > rounding)
         if not violated.any() or len(steps) == max_steps:
             return steps, not violated.any()
         gain = np.divide(residual**2, size, out=np.zeros_like(size), where=violated)
-        g, claim, b = at = np.unravel_index(gain.argmax(), gain.shape)
-        steps.append(
-            Step(int(g), labels[claim], int(b), float(residual[at] / size[at]), float(size[at] / weights.sum()))
-        )
-        rows, moved = steps[-1].apply(scores, membership, bins)
+        g, label, b = at = np.unravel_index(gain.argmax(), gain.shape)
+        steps.append(step := Step(int(g), labels[label], int(b), 0.0, float(size[at] / weights.sum())))
+        rows, classes = step.locate(scores, membership, bins)
+        step.shift = best_shift(scores[rows, classes], y[rows] == classes, weights[rows])
         table -= sums(rows)
-        scores[rows] = moved
+        scores[rows] = shift_logits(scores[rows], classes, step.shift)
         table += sums(rows)
 
 
-def replay(steps: list[Step], scores: Floats, membership: Membership, bins: int) -> Floats:
-    scores = scores.copy()
-    for step in steps:
-        rows, moved = step.apply(scores, membership, bins)
-        scores[rows] = moved
-    return scores
+def best_shift(chances: Floats, event: Bools, weights: Floats, direction: Floats | float = 1.0) -> float:
+    """How far to move the logits along the direction, for the least log loss.
+
+    One imagined row agrees with the present scores, which keeps that finite where the rows are all of one class.
+    """
+    logits, imagined = logit(chances), weights @ weights / weights.sum() ** 2
+    targets, pull = (event + imagined * chances) / (1 + imagined), weights * direction
+
+    def slope(shift: float) -> float:
+        return float(pull @ (expit(logits + shift * direction) - targets))
+
+    longest = _LONGEST_SHIFT / np.abs(direction).max()
+    return brentq(slope, -longest, longest) if slope(-longest) < 0 < slope(longest) else -np.sign(slope(0)) * longest
 
 
-def onto_simplex(points: Floats) -> Floats:
-    """The nearest probabilities to rows that sum to 1. With two classes that is clipping."""
-    if points.shape[1] > 2:
-        surplus = np.sort(points, axis=1)[:, ::-1].cumsum(axis=1) - 1
-        points = points - (surplus / np.arange(1, points.shape[1] + 1)).max(axis=1, keepdims=True)
-    return np.clip(points, 0, 1)
-
-
-def _claim(scores: Floats, label: int) -> tuple[Ints, Floats]:
-    labels = scores.argmax(axis=1) if label == PREDICTED else np.full(len(scores), label)
-    return labels, scores[np.arange(len(scores)), labels]
-
-
-def _sums(scores: Floats, y: Ints, weights: Floats, membership: Membership, label: int, bins: int) -> Floats:
-    labels, chances = _claim(scores, label)
-    residual = weights * ((y == labels) - chances)
+def _sums(
+    scores: Floats, y: Ints, weights: Floats, squares: Floats, membership: Membership, label: int, bins: int
+) -> Floats:
+    labels, chances = claim(scores, label)
+    residual = (y == labels) - chances
     # Half seen and half claimed: alone, either can be near 0 on a few rows.
-    variance = (residual**2 + weights**2 * chances * (1 - chances)) / 2
+    variance = squares * (residual**2 + chances * (1 - chances)) / 2
     row_bins = bin_of(chances, bins)
-    return np.array([sum_by_bin(membership, row_bins, bins, values) for values in (weights, residual, variance)])
+    return np.array([sum_by_bin(membership, row_bins, bins, each) for each in (weights, weights * residual, variance)])

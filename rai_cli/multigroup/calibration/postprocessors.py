@@ -1,7 +1,7 @@
 """Multiaccuracy (Kim, Ghorbani & Zou 2019) and multicalibration (Hébert-Johnson, Kim, Reingold & Rothblum 2018)."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,24 +9,28 @@ from scipy.special import ndtri
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 
-from rai_cli.arrays import Array, Floats
 from rai_cli.base import Learner
-from rai_cli.errors import InputError, check_count, check_positive
-from rai_cli.losses import LOSSES
-from rai_cli.multigroup.calibration.auditing import Correction, audit, get_auditor
-from rai_cli.multigroup.calibration.boosting import PREDICTED, Step, Threshold, boost, replay
-from rai_cli.multigroup.calibration.metrics import BINS
-from rai_cli.multigroup.cross_fitting import cross_fit_groups
-from rai_cli.multigroup.given import as_predictor
-from rai_cli.multigroup.listed import require_listed_groups
-from rai_cli.sample import Predictor, Rows, Sample
+from rai_cli.basics.arrays import Floats
+from rai_cli.basics.settings import check_count, check_positive
+from rai_cli.errors import InputError
+from rai_cli.fitting.cross_fitting import Folds
+from rai_cli.fitting.sample import Sample
+from rai_cli.metrics.calibration import BINS
+from rai_cli.metrics.metric import Predictor
+from rai_cli.metrics.predictions import SCORES
+from rai_cli.multigroup.calibration.auditing import find_corrections, get_auditor
+from rai_cli.multigroup.calibration.boosting import Tolerance, boost
+from rai_cli.multigroup.fits import cross_fit_groups
+from rai_cli.multigroup.recalibration import recalibrate, unchanged
+from rai_cli.predictors.calibrated import PREDICTED, Calibrated, Correction, Step
+from rai_cli.predictors.user_models import as_predictor
 
 _FALSE_ALARM = 0.05  # the chance of any step, if the scores are right to begin with
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PostProcessor(Learner):
-    """Shifts a model's scores on sets of rows where they are wrong on average, until there is no such set.
+    """Shifts the logits of a model's scores on sets of rows where they are wrong on average, until there is no such set.
 
     Parameters
     ----------
@@ -57,8 +61,8 @@ class PostProcessor(Learner):
     folds: int = 3
     max_steps: int = 1_000
 
-    def columns_set_aside(self) -> list[str]:
-        return [self.start] if isinstance(self.start, str) else []
+    def _given_models(self) -> list[Any]:
+        return [] if self.start is None else [self.start]
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
@@ -68,7 +72,6 @@ class PostProcessor(Learner):
             check_positive("tolerance", self.tolerance, " or 'significant'")
         for name, count in ("bins", self._bins()), ("folds", self.folds), ("max_steps", self.max_steps):
             check_count(name, count)
-        require_listed_groups(self, sample)
         if self.auditor is not None:
             get_auditor(self.auditor)
             check_count("rounds", self.rounds)
@@ -79,41 +82,42 @@ class PostProcessor(Learner):
 
     def _fit(self, sample: Sample) -> None:
         given = self._given()
-        self.base_: Predictor = sample.fit_overall(self._base()) if given is None else as_predictor(given, sample)
-        weights = sample.row_weights
-        scores, threshold = self._honest_scores(sample), self._threshold(weights)
-        self.corrections_: list[Correction] = []
+        base: Predictor = sample.fit_overall(self._base()) if given is None else as_predictor(given, sample)
+        initial, tolerance = self._honest_scores(base, sample), self._tolerance(sample.row_weights)
+        first = (
+            recalibrate(initial, sample) if self._bins() > 1 and self.tolerance == "significant" else unchanged(initial)
+        )
+        self.predictor_ = model = Calibrated(base, self.groups_, self._bins(), first, costs=sample.costs)
         if self.auditor is not None:
-            auditor = get_auditor(self.auditor)
-            self.corrections_ = audit(sample, scores[:, 1], auditor, threshold, self.rounds, self.seed_)
-        problem = self._corrected(scores, sample), sample.y, weights, sample.membership, self._bins()
-        self.steps_, self.converged_ = boost(*problem, threshold, self.max_steps)
+            settings = get_auditor(self.auditor), tolerance, self.rounds, self.seed_
+            model.corrections = find_corrections(model.replay(initial, sample), initial[:, 1], sample, *settings)
+        model.steps, self.converged_ = boost(
+            model.replay(initial, sample), sample, self._bins(), tolerance, self.max_steps
+        )
         if not self.converged_:
             message = f"{type(self).__name__} stopped at max_steps={self.max_steps}. Raise it, or the tolerance."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
-    def proba_rows(self, rows: Rows) -> Floats:
-        membership = rows.membership.only(self.groups_)
-        return replay(self.steps_, self._corrected(self.base_.proba_rows(rows), rows), membership, self._bins())
+    @property
+    def base_(self) -> Predictor:
+        return self.predictor_.base
 
-    def predict_rows(self, rows: Rows) -> Array:
-        return self.proba_rows(rows).argmax(axis=1)
+    @property
+    def corrections_(self) -> list[Correction]:
+        return self.predictor_.corrections
 
-    def _corrected(self, scores: Floats, rows: Rows) -> Floats:
-        chance = scores[:, 1]
-        for correction in self.corrections_:
-            chance = correction.apply(chance, rows, scores[:, 1])
-        return np.column_stack([1 - chance, chance]) if self.corrections_ else scores
+    @property
+    def steps_(self) -> list[Step]:
+        return self.predictor_.steps
 
-    def _honest_scores(self, sample: Sample) -> Floats:
+    def _honest_scores(self, base: Predictor, sample: Sample) -> Floats:
         """A flexible model is too sure of the rows that it was fitted to, so each is scored by one that was not."""
-        count = min(self.folds, len(sample))
-        if count == 1 or self._given() is not None:
-            return self.base_.proba_rows(sample)
-        everyone = replace(sample, membership=sample.membership.select([0]))
-        return cross_fit_groups(everyone, self._base(), count, self.seed_, LOSSES["brier"])[0].proba_rows(sample)
+        if self.folds == 1 or self._given() is not None:
+            return base.proba_rows(sample)
+        folds = Folds.of(sample.ungrouped(), self.folds, self.seed_)
+        return cross_fit_groups(folds, self._base(), SCORES)[0].proba_rows(sample)
 
-    def _threshold(self, weights: Floats) -> Threshold:
+    def _tolerance(self, weights: Floats) -> Tolerance:
         if not isinstance(self.tolerance, str):
             constant = float(self.tolerance * weights.sum())
             return lambda size, variance: constant
@@ -132,7 +136,9 @@ class PostProcessor(Learner):
         return 1
 
     def describe(self) -> str:
-        found = [f"add the auditor's correction for {each.region}" for each in self.corrections_]
+        first = self.predictor_.recalibration
+        found = [f"multiply every logit by {first.slope:.3g}, and move it"] if first and first.changes else []
+        found += [f"add the auditor's correction for {each.region}" for each in self.corrections_]
         return (
             "\n".join([*found, *map(self._in_words, self.steps_)])
             or "No set of rows is off by enough to shift its scores."
@@ -140,10 +146,10 @@ class PostProcessor(Learner):
 
     def _in_words(self, step: Step) -> str:
         chance = f"P({'predicted class' if step.label == PREDICTED else self.classes_[step.label]})"
-        bins = self._bins()
+        bins, scale = self._bins(), "logit of " * (self.predictor_.recalibration is not None)
         below = "<=" if step.bin == bins - 1 else "<"
         within = f" and {step.bin / bins:.3g} <= {chance} {below} {(step.bin + 1) / bins:.3g}" * (bins > 1)
-        return f"if {self.groups_[step.group].describe()}{within}: {chance} {step.shift:+.4f}"
+        return f"if {self.groups_[step.group].describe()}{within}: {scale}{chance} {step.shift:+.4f}"
 
     def trace(self) -> dict[str, Any]:
         steps = [vars(step) | {"group": self.groups_[step.group].name} for step in self.steps_]
@@ -155,10 +161,10 @@ class PostProcessor(Learner):
 
 
 class Multiaccuracy(PostProcessor):
-    """Scores whose mean is right on every group, by adding each group's mean residual in turn.
+    """Scores whose mean is right on every group, by shifting each group's logits in turn.
 
-    With a tolerance a it ends, within 2/a² steps, with |mean(g · (y − p))| ≤ a for every group and class on the
-    scores that it learned from. The paper updates by multiplying. For the parameters, see `PostProcessor`.
+    With a tolerance a it ends, within (initial log loss)/a² steps, with |mean(g · (y − p))| ≤ a for every group and
+    class on the scores that it learned from. For the parameters, see `PostProcessor`.
     """
 
 
@@ -166,8 +172,9 @@ class Multiaccuracy(PostProcessor):
 class Multicalibration(PostProcessor):
     """Scores whose mean is right on every group, within every bin of the score. Rows change bins as they move.
 
-    With a tolerance a it ends, within 2/a² steps, with |mean(g · bin · (y − p))| ≤ a for every group, class and
-    bin on the scores that it learned from. That does not bound a group's excess error.
+    With a tolerance a it ends, within (initial log loss)/a² steps, with |mean(g · bin · (y − p))| ≤ a for every
+    group, class and bin on the scores that it learned from. That does not bound a group's excess error. By default
+    one slope and intercept for everyone come first, since steps by bin would upset the order of the scores.
 
     Parameters
     ----------

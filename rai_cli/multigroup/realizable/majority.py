@@ -1,11 +1,12 @@
 """The majority vote of consistent hypotheses (Tosh & Hsu 2022)."""
 
-import numpy as np
-
-from rai_cli.arrays import Array, Floats
+from rai_cli.fitting.sample import Sample
+from rai_cli.groups.rules import Group
+from rai_cli.hypotheses.hypothesis import Hypothesis
 from rai_cli.multigroup.fits import fit_groups, own_losses
-from rai_cli.multigroup.realizable.base import RealizableLearner, not_realizable
-from rai_cli.sample import Rows, Sample
+from rai_cli.multigroup.realizable.base import RealizableLearner
+from rai_cli.predictors.realizable.points import not_realizable
+from rai_cli.predictors.realizable.vote import Vote
 
 
 class ConsistentMajority(RealizableLearner):
@@ -32,22 +33,16 @@ class ConsistentMajority(RealizableLearner):
             if mistakes := int(wrong @ counts[rows]):
                 name = self.groups_[g].name
                 raise not_realizable(f"the model fitted on {name!r} errs on {mistakes:,} of its {len(rows):,} rows")
-        self.overall_ = hypotheses[0]
-        self.voters_ = tuple(self.groups_[g] for g in voting)
-        self.hypotheses_ = [hypotheses[g] for g in voting]
+        voters = tuple(self.groups_[g] for g in voting)
+        self.predictor_ = Vote(voters, [hypotheses[g] for g in voting], hypotheses[0], len(self.classes_))
 
-    def proba_rows(self, rows: Rows) -> Floats:
-        """Each class's share of the votes."""
-        votes = np.zeros((len(rows), len(self.classes_)))
-        for cells, hypothesis in zip(rows.membership.only(self.voters_).holds, self.hypotheses_, strict=True):
-            own = np.flatnonzero(cells[rows.membership.cell])
-            votes[own, hypothesis.predict_rows(rows.take(own))] += 1
-        alone = np.flatnonzero(~votes.any(axis=1))
-        votes[alone, self.overall_.predict_rows(rows.take(alone))] = 1
-        return votes / votes.sum(axis=1, keepdims=True)
+    @property
+    def voters_(self) -> tuple[Group, ...]:
+        return self.predictor_.voters
 
-    def predict_rows(self, rows: Rows) -> Array:
-        return len(self.classes_) - 1 - self.proba_rows(rows)[:, ::-1].argmax(axis=1)
+    @property
+    def hypotheses_(self) -> list[Hypothesis]:
+        return self.predictor_.hypotheses
 
     def describe(self) -> str:
         return f"A vote among the models of: {', '.join(group.describe() for group in self.voters_)}"

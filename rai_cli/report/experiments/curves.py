@@ -9,8 +9,8 @@ from math import nan
 import numpy as np
 import pandas as pd
 
-from rai_cli.arrays import Floats
-from rai_cli.evaluation.intervals import mean_interval
+from rai_cli.basics.arrays import Floats
+from rai_cli.metrics.intervals import mean_interval
 from rai_cli.report.charts import Series, xy_chart
 from rai_cli.report.document import Block, Cell, Figure, Heading, Table, Unit
 from rai_cli.report.experiments.layout import Layout

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rai_cli.csv_files import write_csv
 from rai_cli.errors import unknown
 from rai_cli.report import fitted, levels
 from rai_cli.report.document import Block, Document, Figure, Heading, Text
@@ -19,7 +18,8 @@ from rai_cli.report.latex import latex_blocks, to_latex
 from rai_cli.report.markdown import markdown_blocks, to_markdown
 from rai_cli.report.pdf import write_pdf
 from rai_cli.report.runs import Study
-from rai_cli.storage import write_text
+from rai_cli.system.files import write_text
+from rai_cli.tables.writing import write_csv
 
 Panels = Mapping[str, Study]
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from rai_cli.errors import InputError, unknown
 from rai_cli.report.document import Unit
 from rai_cli.report.names import run_titles
-from rai_cli.report.runs import Run, Study
+from rai_cli.report.runs import ScoredRun, Study
 
 Described = TypeVar("Described")
 
@@ -31,7 +31,7 @@ class Layout:
     measures: dict[str, list[str]] = field(
         default_factory=lambda: {"Average": ["error", "ALL"], "Worst group": ["error", "worst"]}
     )
-    least_rows: int = 0  # that a group needs to count as the worst
+    least_rows: int | None = None  # that a group needs to count as the worst. None: as in its run
     baseline: str | None = None
     digits: int | None = None
     x: str = ""  # the swept setting on the axis of `curves` and `slopes`
@@ -48,7 +48,7 @@ class Layout:
     def unit(self, study: Study) -> Unit:
         return study.unit if self.digits is None else replace(study.unit, digits=self.digits)
 
-    def x_of(self, run: Run) -> float | None:
+    def x_of(self, run: ScoredRun) -> float | None:
         """A run that does not sweep `x` gives its value in its name, as in "Prepend / 1000"."""
         try:
             return float(run.labels.get(self.x, str(run.labels.get("name")).partition(_PART)[2]))
@@ -67,21 +67,21 @@ class Layout:
                     )
             for words, runs in parts.items():
                 title = ", ".join(str(titles.get(word, word)) for word in words)
-                title += f", {study.loss} loss" * (title in panels)
+                title += f", {study.loss.title}" * (title in panels)
                 panels[title] = Study(study.dataset, study.loss, self._titled(runs))
         return panels
 
-    def _titled(self, runs: list[Run]) -> list[Run]:
+    def _titled(self, runs: list[ScoredRun]) -> list[ScoredRun]:
         titles = run_titles([run.labels | {"name": row_name(run), self.x: ""} for run in runs])
         styles = {title: style for style, title in enumerate(dict.fromkeys(titles))}
         return [replace(run, title=title, style=styles[title]) for run, title in zip(runs, titles, strict=True)]
 
 
-def row_name(run: Run) -> str:
+def row_name(run: ScoredRun) -> str:
     return str(run.labels.get("name") or run.labels["algo"]).partition(_PART)[0]
 
 
-def has_settings(run: Run, settings: dict[str, Any]) -> bool:
+def has_settings(run: ScoredRun, settings: dict[str, Any]) -> bool:
     return all(run.labels.get(key) == value for key, value in settings.items())
 
 

@@ -9,11 +9,12 @@ import pandas as pd
 
 from rai_cli.evaluation.comparison import Difference, Verdict, from_interval, judge, over_seeds
 from rai_cli.evaluation.errors import LIMITS
-from rai_cli.evaluation.intervals import LEVEL
+from rai_cli.evaluation.results import JobEntry
+from rai_cli.metrics.intervals import LEVEL
 from rai_cli.report.experiments.layout import Layout
 from rai_cli.report.experiments.published import Published
-from rai_cli.report.pairing import Pair, pair_up
-from rai_cli.report.runs import Job, Run, Study
+from rai_cli.report.pairing import RunPair, pair_up
+from rai_cli.report.runs import ScoredRun, Study
 
 _WORST = "worst"
 
@@ -21,7 +22,7 @@ _WORST = "worst"
 @dataclass
 class Entry:
     panel: str
-    run: Run
+    run: ScoredRun
     measure: str
     n: float  # test rows; for the worst group, those of whichever it was
     by_seed: dict[int, float]
@@ -30,7 +31,7 @@ class Entry:
     high: float
     published: float = nan
     source: str = ""
-    baseline: Run | None = None
+    baseline: ScoredRun | None = None
     change: Verdict | None = None  # from the baseline
 
 
@@ -50,7 +51,9 @@ def measure(layout: Layout, panels: Mapping[str, Study], published: Sequence[Pub
                     continue
                 entry.published, entry.source = known.get(name, (nan, ""))
                 entries.append(entry)
-                is_paired = run in pairs and figure == "error" and not (group == _WORST and layout.least_rows)
+                is_paired = (
+                    run in pairs and figure == "error" and not (group == _WORST and layout.least_rows is not None)
+                )
                 if is_paired and (difference := _difference(pairs[run], group)):
                     entry.baseline = pairs[run].baseline
                     differences.append((entry, difference))
@@ -75,7 +78,7 @@ def _change(entry: Entry) -> tuple[float, float, float, str]:
     return entry.change.figures if entry.change else (nan, nan, nan, "")
 
 
-def _entry(panel: str, run: Run, name: str, figure: str, group: str, least_rows: int) -> Entry | None:
+def _entry(panel: str, run: ScoredRun, name: str, figure: str, group: str, least_rows: int | None) -> Entry | None:
     seeds = {job["seed"]: found for job in run.jobs if (found := _of_seed(run, job, figure, group, least_rows))}
     if not seeds:
         return None
@@ -86,12 +89,15 @@ def _entry(panel: str, run: Run, name: str, figure: str, group: str, least_rows:
     return Entry(panel, run, name, n, by_seed, float(mean.value[0]), low if figure == "excess" else max(low, 0), high)
 
 
-def _of_seed(run: Run, job: Job, figure: str, group: str, least_rows: int) -> tuple[Difference, float] | None:
+def _of_seed(
+    run: ScoredRun, job: JobEntry, figure: str, group: str, least_rows: int | None
+) -> tuple[Difference, float] | None:
     """One seed's figure with its limits, and its test rows."""
     figures, groups = run.figures(job), run.results.record(job).details["groups"]
     if figure not in figures:  # a predictor that is not randomized is its own vote
         figure = "error"
-    wanted = figures["n"] >= least_rows if group == _WORST else np.array(groups) == group
+    eligible = run.results.eligible(job if least_rows is None else job | {"least_rows": least_rows})
+    wanted = eligible if group == _WORST else np.array(groups) == group
     chosen = np.flatnonzero(wanted & np.isfinite(figures[figure]))
     if not len(chosen):
         return None
@@ -104,7 +110,7 @@ def _of_seed(run: Run, job: Job, figure: str, group: str, least_rows: int) -> tu
     return from_interval([group], *largest), figures["n"][chosen[values.argmax()]]
 
 
-def _difference(pair: Pair, group: str) -> Difference | None:
+def _difference(pair: RunPair, group: str) -> Difference | None:
     if group == _WORST:
         return pair.worst
     if group not in pair.groups.names:

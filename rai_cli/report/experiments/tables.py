@@ -8,7 +8,7 @@ from rai_cli.report.differences import KEY, marked, verdict_cell
 from rai_cli.report.document import Block, Cell, Heading, Table, Unit
 from rai_cli.report.experiments.layout import Layout
 from rai_cli.report.experiments.measures import Entry
-from rai_cli.report.levels import group_table
+from rai_cli.report.levels import group_table, least_rows_of
 from rai_cli.report.runs import Study
 
 _BLANK = Cell("")
@@ -94,8 +94,13 @@ def _caption(layout: Layout, panels: Mapping[str, Study], entries: Sequence[Entr
     units = _listed(panel.unit.name for panel in panels.values())
     seeds, rows = _listed(entry.run.seeds for entry in entries), _listed(p.sizes["ALL"] for p in panels.values())
     sentences = [f"Test {units}, with 95% intervals. Seeds: {seeds}. Test rows: {rows}."]
-    if layout.least_rows:
-        sentences.append(f"The worst is among groups with {layout.least_rows:,} test rows or more.")
+    if layout.kind != "groups" and any(group == "worst" for _, group in layout.measures.values()):
+        least = (
+            least_rows_of(entry.run.overview for entry in entries)
+            if layout.least_rows is None
+            else f"{layout.least_rows:,}"
+        )
+        sentences.append(f"The worst is among groups with {least} test rows or more.")
     if baselines := _listed(entry.baseline.title for entry in entries if entry.baseline):
         alike = " (whichever has the same hypothesis class)" * (" or " in baselines)
         sentences.append(f"{subject} {baselines}{alike}, on the same test rows. {KEY}")

@@ -1,0 +1,1 @@
+"""The audit of any model's saved predictions. (`rai_cli.audit` is its function.)"""

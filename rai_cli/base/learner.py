@@ -1,0 +1,334 @@
+"""What every algorithm shares: scikit-learn's interface around one `_fit` and one `predict_rows`."""
+
+import warnings
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_regressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_random_state, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from rai_cli.base.inputs import as_recipe, copies_among, encode_labels, form_groups, group_table, read_clusters
+from rai_cli.basics.arrays import Array, Floats, Ints, Matrix
+from rai_cli.basics.settings import as_names, check_count
+from rai_cli.errors import InputError
+from rai_cli.fitting.cache import FitCache
+from rai_cli.fitting.rows import Rows
+from rai_cli.fitting.sample import Sample
+from rai_cli.groups import ALL, Membership
+from rai_cli.groups.rules import other_columns
+from rai_cli.hypotheses.backends import cuts_by_cost, seeded
+from rai_cli.hypotheses.encoding.encoder import Encoder
+from rai_cli.hypotheses.encoding.features import Features
+from rai_cli.hypotheses.encoding.training_table import TrainingTable
+from rai_cli.hypotheses.linear import Linear
+from rai_cli.hypotheses.logistic import Logistic
+from rai_cli.hypotheses.weights import check_weights, weight_argument
+from rai_cli.metrics.catalogue import get_loss, is_of_amounts
+from rai_cli.metrics.metric import Loss, Predictor
+from rai_cli.metrics.predictions import SCORES, Costs
+from rai_cli.predictors.blending import Mixing
+from rai_cli.spelling.labels import costs_of, positive_position
+
+
+@dataclass(eq=False, repr=False)
+class Learner(BaseEstimator):
+    """A meta-estimator that classifies or regresses as its base estimator does.
+
+    A subclass writes `_fit`, which sets `predictor_`; or else it writes `predict_rows` and `proba_rows` too.
+
+    Parameters
+    ----------
+    estimator : any scikit-learn estimator or Pipeline: the hypothesis class. Default: `Logistic()`.
+    groups : which groups to form: column names, {name: rule}, or `Groups(...)`. The columns are those of X, or of
+        the `groups` argument of `fit` and `predict`, which alone is enough: values, or boolean memberships.
+    loss : "zero_one", "log", "brier", "squared", "absolute", or "auto" for the first that suits the estimator.
+    miss_cost : with two classes, how many false positives a false negative costs. Decisions then minimise that cost,
+        and probabilities are cut at 1 / (1 + miss_cost).
+    positive : the class that a miss is of. Default: yes, true or 1.
+    cluster : the column that says whose a row is; it is no feature. Folds keep one's rows together, and tests of
+        noise count them as one case. None: a repeating identifier or copies of rows, if X has any. False: no clusters.
+    cv : the folds to cross-fit on: their number, or a scikit-learn splitter, which gets the clusters as its groups.
+    random_state : seeds the algorithm, and every `random_state` that the estimator leaves unset.
+    """
+
+    routes_by_group: ClassVar[bool] = False  # it needs a row's groups to predict
+    searches: ClassVar[bool] = False  # it can look for groups that are not listed
+    randomized: ClassVar[bool] = False  # it defines `draws`, and `predict` is its vote
+    _NEVER_CLONED: ClassVar[tuple[str, ...]] = ()  # the parameters that hold the user's fitted models
+
+    estimator: Any = None
+    _: KW_ONLY
+    groups: Any = None
+    loss: str = "auto"
+    miss_cost: float | None = None
+    positive: Any = None
+    cluster: Any = None
+    cv: Any = None
+    random_state: Any = 0
+
+    def _fit(self, sample: Sample) -> None:
+        raise NotImplementedError
+
+    def predict_rows(self, rows: Rows) -> Array:
+        """Positions in `classes_`, or numbers for regression."""
+        return self._predictor().predict_rows(rows)
+
+    def proba_rows(self, rows: Rows) -> Floats:
+        return self._predictor().proba_rows(rows)
+
+    def draws(self, rows: Rows) -> Iterable[tuple[Floats | float, Array]]:
+        """A randomized predictor's outcomes: (its chance, overall or by row; the output that the loss judges)."""
+        return self._predictor().draws(rows)
+
+    def describe(self) -> str:
+        """The fitted model in words."""
+        return ""
+
+    def trace(self) -> dict[str, Any]:
+        """How the fit went, as plain data for the manifest and the report."""
+        return {}
+
+    def starting_model(self) -> Predictor | None:
+        """The user's own model, if this one is a repair of it."""
+        return None
+
+    def columns_set_aside(self) -> list[str]:
+        """Columns that the learner reads itself, such as another model's predictions. They are not features."""
+        return [each for each in self._given_models() if isinstance(each, str)]
+
+    def non_features(self) -> list[str]:
+        """Those, and the columns that it reads only when fitting."""
+        return self.columns_set_aside() + as_names(self.cluster if isinstance(self.cluster, str) else None)
+
+    def check(self, sample: Sample) -> None:
+        """Refuse bad settings or unsuitable data. It is quick, so a sweep can ask before any long work."""
+        name, estimator = type(self).__name__, self._given_estimator()
+        loss = get_loss(self.loss, sample.classes is not None)
+        if sample.n_classes == 1:
+            raise InputError("The training rows hold only one class, so there is nothing to learn.")
+        if loss.reads == SCORES and not hasattr(estimator, "predict_proba"):
+            raise InputError(
+                f"{type(estimator).__name__} gives no probabilities, which loss={loss.key} needs. Choose one that does."
+            )
+        if self._costs(sample) is not None and not cuts_by_cost(estimator):
+            weight_argument(estimator)
+        if self.routes_by_group and (by_label := [g.name for g in sample.membership.groups if g.uses_label]):
+            raise InputError(
+                f"The group {by_label[0]!r} is defined by the label, which is unknown when predicting, so "
+                f"{name} cannot route by it. Group by other columns, or use erm or a RAI game."
+            )
+        if sample.recipe.search and self._needs_listed_groups():
+            raise InputError(
+                f"{name} needs its groups listed, so it cannot search {sample.recipe.search}. "
+                "Use prepend, group_prepend or shaky_prepend."
+            )
+
+    def fit(
+        self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None, cluster: Any = None
+    ) -> Self:
+        """Fit the algorithm.
+
+        Parameters
+        ----------
+        X : a table, or a matrix of numbers.
+        y : classes, or amounts.
+        sample_weight : row weights.
+        groups : the columns that groups are defined on, if those of X are not.
+        cluster : for each row, whose it is; or a column's name. It takes the place of the constructor's.
+        """
+        codes, classes = encode_labels(y, self._classifies())
+        given = self.cluster if cluster is None else cluster
+        clusters = read_clusters(
+            given, X, groups, len(codes), [*self.non_features(), *as_recipe(self.groups).mentions()]
+        )
+        is_dropped = (
+            clusters and not clusters.is_feature and (given is not None or not isinstance(self.estimator, Pipeline))
+        )
+        self.cluster_ = clusters.column if clusters and is_dropped else None
+        inputs = self._inputs(X)
+        self.encoder_: Encoder | None = None
+        if self._needs_encoding(inputs):
+            checked, (self.encoder_, features) = inputs, TrainingTable.of(inputs).encode()
+        else:
+            checked, features = self._features(inputs, reset=True)
+        check_consistent_length(features.index, codes)
+        if given is None and (clusters := clusters or copies_among(checked, features, codes)):
+            warnings.warn(clusters.describe("cluster=False"), stacklevel=2)
+        labels = codes if classes is None else classes[codes]
+        table = group_table(X if isinstance(X, pd.DataFrame) else checked, groups)
+        formed, table = form_groups(self.groups, table, groups is not None, labels, self.cluster_)
+        weights = check_weights(sample_weight, len(codes))
+        rows = (
+            features,
+            Membership.of(formed, table),
+            table,
+            np.arange(len(codes)),
+            codes,
+            classes,
+            weights,
+            self.encoder_,
+        )
+        searchable = other_columns(table.columns, as_names(self.cluster_))
+        own = {"cluster": clusters and clusters.codes, "recipe": as_recipe(self.groups), "searchable": searchable}
+        return self.fit_sample(Sample(*rows, cache=FitCache(), raw=X, **own))  # type: ignore[arg-type]
+
+    def fit_sample(self, sample: Sample) -> Self:
+        """Fit rows that are already checked and encoded. Learners share their fits through the sample's cache."""
+        self.check(sample)
+        state = self.random_state
+        self.seed_ = int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
+        self.groups_, self.encoder_, self.costs_ = sample.membership.groups, sample.encoder, self._costs(sample)
+        if sample.encoder is not None:
+            self.feature_names_in_ = np.array(sample.encoder.columns, dtype=object)
+            self.n_features_in_ = len(sample.encoder.columns)
+        elif sample.raw is None:
+            self.n_features_in_ = sample.features.distinct.shape[1]
+        if sample.classes is not None:
+            self.classes_ = sample.classes
+        if self.cv is not None:
+            sample = replace(sample, given_folds=self._folds_of_cv(sample))
+        self._fit(sample.with_costs(self.costs_))
+        return self
+
+    def predict(self, X: Matrix, groups: Any = None) -> Array:
+        """Each row's class or amount. `groups` is as in `fit`."""
+        return self._decode(self.predict_rows(self.rows(X, groups)))
+
+    @available_if(lambda self: self._classifies() and hasattr(self._given_estimator(), "predict_proba"))
+    def predict_proba(self, X: Matrix, groups: Any = None) -> Floats:
+        """Rows by `classes_`. Costs move the decisions, and not these."""
+        return self.proba_rows(self.rows(X, groups))
+
+    def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> float:
+        """Accuracy, or R² for regression."""
+        from sklearn.metrics import accuracy_score, r2_score
+
+        metric = accuracy_score if self._classifies() else r2_score
+        return metric(y, self.predict(X, groups), sample_weight=sample_weight)
+
+    def rows(self, X: Matrix, groups: Any = None) -> Rows:
+        """New rows, encoded and grouped as the training rows were."""
+        check_is_fitted(self, "groups_")
+        if isinstance(X, Rows):  # so that one encoding serves several questions
+            return X
+        checked, features = self._features(self._inputs(X), reset=False)
+        table = group_table(X if isinstance(X, pd.DataFrame) else checked, groups)
+        routing = self.groups_ if self.routes_by_group else (ALL,)
+        needed = dict.fromkeys(column for g in routing for each in g.conditions for column in each.columns)
+        if absent := [column for column in needed if column not in table]:
+            raise InputError(
+                f"The model needs the group column {', '.join(map(repr, absent))}, which the data lacks. "
+                "Give it as in fit: in X, or as `groups=`."
+            )
+        return Rows(features, Membership.of(routing, table), table, np.arange(len(features)), raw=X)
+
+    def _decode(self, predictions: Array) -> Array:
+        return self.classes_[predictions] if self._classifies() else predictions
+
+    def _given_estimator(self) -> Any:
+        if self.estimator is not None:
+            return self.estimator
+        models = [model for model in self._given_models() if isinstance(model, BaseEstimator)]
+        return Linear(loss=self.loss) if is_of_amounts(self.loss) or any(map(is_regressor, models)) else Logistic()
+
+    def _given_models(self) -> list[Any]:
+        """The user's fitted models, and the columns of their predictions."""
+        return []
+
+    def _needs_listed_groups(self) -> bool:
+        """A learner that scores by a family that it cannot search would ignore that family."""
+        return self.routes_by_group and not self.searches
+
+    def _predictor(self) -> Any:
+        if (predictor := getattr(self, "predictor_", None)) is None:
+            raise NotImplementedError(f"{type(self).__name__} must set predictor_, or write this method.")
+        return predictor
+
+    def _costs(self, sample: Sample) -> Costs | None:
+        classes = None if sample.classes is None else sample.classes.tolist()
+        if classes and self.positive is not None:
+            positive_position(classes, self.positive)
+        if (costs := costs_of(self.miss_cost, classes, self.positive)) and sample.n_classes != 2:
+            raise InputError(
+                f"miss_cost needs two classes, and there are {sample.n_classes}. Fit y == {self.positive!r}."
+            )
+        return costs
+
+    def _folds_of_cv(self, sample: Sample) -> Ints:
+        if not isinstance(self.cv, Integral):
+            return sample.splitter.folds_of(self.cv, np.empty((len(sample), 0)), sample.y)
+        check_count("cv", self.cv, least=2)
+        sample.check_folds(int(self.cv))
+        return sample.deal(int(self.cv), self.seed_)
+
+    def _mixing(self) -> Mixing:
+        return Mixing(self._loss().reads, len(self.classes_) if self._classifies() else None, self.costs_)
+
+    def _base(self) -> Any:
+        """The base estimator, seeded and ready to fit."""
+        return seeded(self._given_estimator(), self.seed_)
+
+    def _loss(self) -> Loss:
+        return get_loss(self.loss, self._classifies(), getattr(self, "costs_", None))
+
+    def _classifies(self) -> bool:
+        return not is_regressor(self._given_estimator())
+
+    def _inputs(self, X: Matrix) -> Matrix:
+        aside = self.non_features() + as_names(getattr(self, "cluster_", None))
+        return X[other_columns(X.columns, aside)] if aside and isinstance(X, pd.DataFrame) else X
+
+    def _needs_encoding(self, X: Matrix) -> bool:
+        if not isinstance(X, pd.DataFrame) or isinstance(self.estimator, Pipeline):
+            return False
+        return not all(map(pd.api.types.is_numeric_dtype, X.dtypes)) or bool(X.isna().any(axis=None))
+
+    def _features(self, X: Matrix, reset: bool) -> tuple[Matrix, Features]:
+        """X as it is checked (a table stays one, for its group columns), and its features."""
+        if self.encoder_ is not None:
+            if not isinstance(X, pd.DataFrame):
+                raise InputError(f"This model takes a DataFrame with the columns {self.encoder_.columns}.")
+            return X, self.encoder_.features(X)
+        if isinstance(self.estimator, Pipeline):  # it may pick columns by name, or read text
+            X = X.tocsr() if hasattr(X, "tocsr") else X if hasattr(X, "shape") else np.asarray(X)
+            return X, Features.of(validate_data(self, X, reset=reset, skip_check_array=True))
+        finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
+        checked = validate_data(
+            self,
+            X,
+            reset=reset,
+            accept_sparse="csr",
+            dtype=(np.float64, np.float32),
+            ensure_all_finite=finite,
+        )
+        return X if isinstance(X, pd.DataFrame) else checked, Features.of(checked)
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares the user's fitted models, which scikit-learn would reset."""
+        given = {name: getattr(self, name) for name in self._NEVER_CLONED}
+        bare = copy(self)
+        bare.__dict__ |= dict.fromkeys(given)
+        twin = BaseEstimator.__sklearn_clone__(bare)
+        twin.__dict__ |= given
+        return twin
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        base = get_tags(self._given_estimator())
+        if self._classifies():
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        else:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        tags.target_tags.required = True
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = base.input_tags.allow_nan
+        return tags

@@ -1,0 +1,1 @@
+"""What every layer needs: names for arrays, checks of settings, and late imports."""

@@ -1,0 +1,1 @@
+"""Real data: the public sets, and users' own tables and features."""

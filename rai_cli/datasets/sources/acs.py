@@ -1,0 +1,194 @@
+"""The folktables tasks (Ding, Hardt, Miller & Schmidt 2021) on the American Community Survey."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import folktables
+import pandas as pd
+
+from rai_cli.basics.settings import as_list
+from rai_cli.datasets.cache import data_folder, sha256
+from rai_cli.datasets.dataset import Dataset
+from rai_cli.datasets.sources import census
+from rai_cli.errors import InputError, unknown
+from rai_cli.system.files import existing
+from rai_cli.tables.columns import Column, Inputs
+from rai_cli.tables.delimited import require
+
+# Each task, and the columns that its filter reads.
+TASKS = {
+    "employment": (folktables.ACSEmployment, []),
+    "employment_filtered": (folktables.ACSEmploymentFiltered, ["PWGTP"]),
+    "income": (folktables.ACSIncome, ["PWGTP"]),
+    "income_poverty_ratio": (folktables.ACSIncomePovertyRatio, []),
+    "health_insurance": (folktables.ACSHealthInsurance, []),
+    "public_coverage": (folktables.ACSPublicCoverage, []),
+    "mobility": (folktables.ACSMobility, []),
+    "travel_time": (folktables.ACSTravelTime, ["PWGTP", "ESR"]),
+}
+_FILTERS = {
+    folktables.ACSEmploymentFiltered: folktables.employment_filter,
+    folktables.ACSIncome: folktables.adult_filter,
+    folktables.ACSPublicCoverage: folktables.public_coverage_filter,
+    folktables.ACSMobility: lambda people: people[~((people.AGEP <= 18) | (people.AGEP >= 35))],
+    folktables.ACSTravelTime: folktables.travel_time_filter,
+}
+CATEGORICAL = {
+    *("MAR", "RELP", "ESP", "CIT", "MIG", "MIL", "ANC", "DREM", "RAC1P"),
+    *("COW", "OCCP", "POBP", "ESR", "FER", "GCL", "JWTR", "ST", "PUMA", "POWPUMA"),
+}
+GROUPS = {
+    "race": ("RAC1P", {f"R{code}": f"RAC1P == {code}" for code in (1, 2, 3, 6, 7, 8, 9)}),
+    "sex": ("SEX", {"S1": "SEX == 1", "S2": "SEX == 2"}),
+    "age": ("AGEP", {"A1": "AGEP <= 65", "A2": "AGEP > 65"}),
+}
+_RECODED_IN = {"OCCP": 2018, "PUMA": 2022, "POWPUMA": 2022}
+
+
+def load(
+    task: str = "employment",
+    states: Sequence[str] | str | None = None,
+    years: Sequence[int] | int | None = None,
+    horizon: str = "1-Year",
+    path: str | None = None,
+    label: str | None = None,
+    test_size: float = 0.2,
+    base_url: str = census.BASE_URL,
+    data_dir: str | None = None,
+    download: bool = True,
+    group_columns: Sequence[str] = (),
+) -> Dataset:
+    """One task, for some states and years (California in 2016 by default) or from the file at `path`.
+
+    With a `label` the file is a folktables export: its rows are already filtered, and that column is the label.
+    """
+    if task not in TASKS:
+        raise unknown("ACS task", task, TASKS)
+    problem, filter_columns = TASKS[task]
+    needed = list(dict.fromkeys([*problem.features, *([] if label else [problem.target, *filter_columns])]))
+    codes = [name for name in dict.fromkeys([*needed, "RAC1P", "ST"]) if name != (label or "").upper()]
+    taken = {name.casefold() for name in [*codes, *GROUPS, "year", label or ""]}
+    others = [
+        "year",
+        *([label] if label else []),
+        *(c.upper() for c in group_columns if c.casefold() not in taken),
+    ]
+    states, years = as_list(states), list(dict.fromkeys(as_list(years)))
+    file = existing(path) if path else None
+    if file and file.is_file():
+        releases: Sequence[tuple[Path, int | None]] = [(file, None)]
+    else:
+        states, years = _every(states or ["CA"]), years or [2016]
+        releases = _person_files(states, years, horizon, file, data_dir, download, base_url)
+
+    files = {str(source): sha256(source) for source, _ in releases}
+    parts = []
+    for source, year in releases:
+        part = census.read_people(source, files[str(source)], codes, others)
+        kind = f"a folktables export of the {task} task" if label else f"a Census person file for the {task} task"
+        hint = "" if label else " If it is a folktables export, name its label column with dataset.label."
+        require(part, [*needed, label] if label else needed, source, kind, f"{hint} Is dataset.task right?")
+        parts.append(part.assign(year=year) if year else _choose(part, states, years, source))
+    people = pd.concat(parts, ignore_index=True)
+    if label in problem.features:
+        raise InputError(f"{label} is a feature of the {task} task, so it cannot be the label.")
+
+    table = people if label else _apply(problem, people)
+    pooled = sorted(table["year"].dropna().unique()) if "year" in table else []
+    return Dataset(
+        name=_name(task, table, states, years, horizon, file),
+        table=_as_folktables(table, problem.features, pooled),
+        label=label or "label",
+        features=list(problem.features),
+        groups={name: rules for name, (column, rules) in GROUPS.items() if column in table},
+        test_size=test_size,
+        files=files,
+        rows_read=len(people),
+        cluster=False,
+        inputs=Inputs(tuple(Column(name, "number", blank=0) for name in problem.features)),
+        notes=[
+            f"The Census Bureau changed the codes of {column} in {year}, so they differ between the pooled years."
+            for column, year in _RECODED_IN.items()
+            if column in problem.features and pooled and pooled[0] < year <= pooled[-1]
+        ],
+    )
+
+
+def _person_files(
+    states: Sequence[str],
+    years: Sequence[int],
+    horizon: str,
+    folder: Path | None,
+    data_dir: str | None,
+    download: bool,
+    base_url: str,
+) -> list[tuple[Path, int]]:
+    """With their years. Nothing is downloaded into a `folder` that the user named."""
+    for year in years:
+        census.check_release(year, horizon)
+    files = []
+    for year, state in product(years, states):
+        file = census.find_person_file(state, year, horizon, folder or data_folder(data_dir))
+        if not file and folder:
+            raise InputError(
+                f"{folder} has no {horizon} Census person file of {state} for {year}. "
+                "Check dataset.states and dataset.years, or name the file itself."
+            )
+        files.append((file or census.fetch_person_file(state, year, horizon, data_dir, download, base_url), year))
+    return files
+
+
+def _every(states: Sequence[str]) -> list[str]:
+    if [str(state).lower() for state in states] == ["all"]:
+        return [state for state in census.STATES if state != "PR"]
+    for state in states:
+        census.state_code(state)  # before the first download
+    return list(dict.fromkeys(state.upper() for state in states))
+
+
+def _choose(people: pd.DataFrame, states: Sequence[str], years: Sequence[int], path: Path) -> pd.DataFrame:
+    """The rows of one file that are of the states and years asked for, where the file tells them."""
+    for column, asked in ("ST", [census.state_code(s) for s in _every(states)]), ("year", years):
+        if asked and column in people:
+            people = people[people[column].isin(asked)]
+    if people.empty:
+        raise InputError(f"{path} has no rows of {[*states, *years]}. Check dataset.states and dataset.years.")
+    return people
+
+
+def _apply(problem: Any, people: pd.DataFrame) -> pd.DataFrame:
+    # folktables' own methods drop the columns that are not features, and groups may need those.
+    kept = _FILTERS.get(problem, lambda everyone: everyone)(people)
+    return kept.assign(label=problem.target_transform(kept[problem.target]).astype("int8"))
+
+
+def _as_folktables(table: pd.DataFrame, features: Sequence[str], years: Sequence[int]) -> pd.DataFrame:
+    """Blank features are 0, as in folktables, on which published numbers rest."""
+    columns = {name: table[name].fillna(0) for name in features}
+    if "RELP" in columns and years and years[0] < 2019 <= years[-1]:
+        columns["RELP"] = columns["RELP"].replace(11, 15)  # from 2019 a boarder is an "other nonrelative"
+    for name in CATEGORICAL.intersection(features):
+        columns[name] = columns[name].astype("int32").astype("category")
+    return table.assign(**columns).reset_index(drop=True)
+
+
+def _name(
+    task: str,
+    table: pd.DataFrame,
+    states: Sequence[str],
+    years: Sequence[int],
+    horizon: str,
+    path: Path | None,
+) -> str:
+    """Names what the rows say that they are, which for a file of the user's may not be what was asked for."""
+    from_file = path is not None and path.is_file()
+    if "ST" in table:
+        present = set(table["ST"].unique())
+        states = [state for state, code in census.STATES.items() if code in present]
+    elif from_file:
+        states = []
+    parts = [f"{len(states)}states"] if len(states) > 4 else [state.lower() for state in states]
+    parts += [str(year) for year in years if "year" in table] + ["5year"] * (horizon == "5-Year")
+    return "_".join(["acs", task, *parts]) + (f":{path.name}" if path and from_file else "")

@@ -1,0 +1,19 @@
+"""The 8 × 8 handwritten digits that ship with scikit-learn (Alpaydin & Kaynak 1998): ten classes, offline."""
+
+import pandas as pd
+from sklearn.datasets import load_digits
+
+from rai_cli.datasets.dataset import Dataset
+
+
+def load(test_size: float = 0.2) -> Dataset:
+    """The usual groups come from the image and not the label, so that every algorithm can use them."""
+    digits = load_digits()
+    pixels = digits.images / 16
+    ink = pixels.sum(axis=(1, 2))
+    table = pd.DataFrame({"digit": digits.target, "ink": ink, "top_share": pixels[:, :4].sum(axis=(1, 2)) / ink})
+    groups = {
+        "ink": {"light": "ink < 19.5", "heavy": "ink >= 19.5"},
+        "balance": {"top-heavy": "top_share > 0.5", "bottom-heavy": "top_share <= 0.5"},
+    }
+    return Dataset("digits", table, "digit", pixels.reshape(len(pixels), -1), groups, test_size, cluster=False)

@@ -1,0 +1,1 @@
+"""Generated data: the demo, and the papers' simulations."""

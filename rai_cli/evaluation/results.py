@@ -1,0 +1,171 @@
+"""A folder of results, and the tables that follow from its jobs' records."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rai_cli.basics.arrays import Array, Bools
+from rai_cli.basics.settings import as_names, check_count
+from rai_cli.errors import InputError
+from rai_cli.evaluation.scored import ScoredRows, metrics_columns
+from rai_cli.evaluation.summary import overview, summarise, summarise_metrics
+from rai_cli.metrics.catalogue import check_metric_names, matching_metrics
+from rai_cli.stored.manifests import read_manifest, record_path
+from rai_cli.stored.records import Record
+
+JobEntry = dict[str, Any]  # its entry in the manifest
+
+
+@dataclass(eq=False, repr=False)
+class Results:
+    """What one command produced.
+
+    Attributes
+    ----------
+    errors, metrics, summary, overview : the tables of the same names.
+    folder, manifest : where they are, and what was run.
+    """
+
+    folder: Path
+    manifest: dict[str, Any]
+    records: dict[str, Record] = field(default_factory=dict)  # by job id, as far as they are loaded
+
+    @classmethod
+    def open(cls, folder: str | Path, metrics: Sequence[str] = (), least_rows: int | None = None) -> Self:
+        """Read a run's folder.
+
+        Parameters
+        ----------
+        folder : the run's `out`.
+        metrics : more of them, to compute from the predictions that its jobs kept.
+        least_rows : that a group needs to count as the worst. None: as in the run.
+        """
+        results = cls(Path(folder).expanduser(), read_manifest(Path(folder).expanduser()))
+        check_metric_names(as_names(metrics))
+        if least_rows is not None:
+            check_count("least_rows", least_rows, least=0)
+        for job in results.manifest["jobs"]:
+            job["metrics"] = [*job["metrics"], *as_names(metrics)]
+            job["least_rows"] = job["least_rows"] if least_rows is None else least_rows
+        return results
+
+    def jobs(self, status: str = "finished") -> list[JobEntry]:
+        """The manifest's jobs that are "finished", "failed" or still "pending"."""
+        return [job for job in self.manifest["jobs"] if job["status"] == status]
+
+    def record(self, job: JobEntry) -> Record:
+        if job["id"] not in self.records:
+            self.records[job["id"]] = Record.load(record_path(self.folder, job["id"]))
+        return self.records[job["id"]]
+
+    def kept_rows(self, job: JobEntry) -> dict[str, dict[str, Array]]:
+        return Record.load(record_path(self.folder, job["id"]), with_rows=True).rows
+
+    def eligible(self, job: JobEntry) -> Bools:
+        """The groups with test rows enough to count as the worst; with clusters, it is those that are counted."""
+        details = self.record(job).details
+        units = np.array(details["test_units"])
+        return (units >= job["least_rows"]) | (np.arange(len(units)) == 0) | details["is_exact"]
+
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        """One row per run, seed, split and group."""
+
+        def of_job(job: JobEntry) -> Iterator[tuple[str, dict[str, Any]]]:
+            details = self.record(job).details
+            for split, figures in zip(details["splits"], self.record(job).figures, strict=True):
+                yield (
+                    split,
+                    {
+                        "group": np.array(details["groups"], dtype=object),
+                        **dict(zip(details["figures"], figures, strict=True)),
+                    },
+                )
+
+        return self._table(of_job).astype({"n": int})
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """One row per run, seed, split, group and metric. Those asked for by name are of held-out rows only."""
+        return self._table(self._metrics_of)
+
+    def predictions(self) -> pd.DataFrame:
+        """Each held-out row's `row` (its position in the data, from 0), `label`, `prediction` and any `score`."""
+
+        def of_job(job: JobEntry) -> Iterator[tuple[str, dict[str, Any]]]:
+            classes = self.record(job).details["classes"]
+            spelled = (lambda amounts: amounts) if classes is None else pd.Series(classes).to_numpy().take
+            for split, rows in self._predicted_rows(job).items():
+                order = np.argsort(rows["row"])
+                columns = {
+                    "row": rows["row"],
+                    "label": spelled(rows["truth"]),
+                    "prediction": spelled(rows["predicted"]),
+                }
+                columns |= {name: rows[name] for name in ("score", "weights", "cluster") if name in rows}
+                yield split, {name.removesuffix("s"): values[order] for name, values in columns.items()}
+
+        return self._table(of_job)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return summarise(self.errors)
+
+    @cached_property
+    def test_metrics(self) -> pd.DataFrame:
+        """`metrics` on test rows, as means over the seeds."""
+        return summarise_metrics(self.metrics[self.metrics.split == "test"])
+
+    @cached_property
+    def overview(self) -> pd.DataFrame:
+        errors, jobs = self.errors, self.jobs()
+        eligible = [np.tile(self.eligible(job), len(self.record(job).figures)) for job in jobs]
+        return overview(
+            errors, np.concatenate(eligible), np.repeat([job["least_rows"] for job in jobs], list(map(len, eligible)))
+        )
+
+    def _metrics_of(self, job: JobEntry) -> Iterator[tuple[str, dict[str, Any]]]:
+        record = self.record(job)
+        details, written = record.details, record.details["metrics"]
+        wanted = [name for name in job["metrics"] if name not in written]
+        kept = self._predicted_rows(job) if wanted else {}
+        for split, figures in zip(details["splits"], record.metrics, strict=True):
+            added = []
+            if split in kept:
+                scored = ScoredRows.from_arrays(kept[split], details)
+                added = [each for each in matching_metrics(wanted, scored.allowed()) if each.name not in written]
+                figures = np.concatenate([figures, scored.figures(added)])
+            yield split, metrics_columns(details["groups"], [*written, *(each.name for each in added)], figures)
+
+    def _predicted_rows(self, job: JobEntry) -> dict[str, dict[str, Array]]:
+        """Group ERM on overlapping groups is no one predictor, and has none."""
+        if self.record(job).details.get("format") == 1:
+            raise InputError(f"{self.folder} is from a release that kept no predictions. Repeat the run.")
+        return self.kept_rows(job)
+
+    def _table(self, of_job: Callable[[JobEntry], Iterator[tuple[str, dict[str, Any]]]]) -> pd.DataFrame:
+        """Each job's columns for each split, after those that name its run. A column that a job lacks is blank."""
+        if not (jobs := self.jobs()):
+            raise InputError(f"No job in {self.folder} has finished. Repeat the run with the same `out`.")
+        parts = [(at, split, columns) for at, job in enumerate(jobs) for split, columns in of_job(job)]
+        if not parts:
+            raise InputError("These runs have no single prediction for a row, as their groups overlap. Use prepend.")
+        positions, splits, columns = zip(*parts, strict=True)
+        sizes = [len(next(iter(each.values()))) for each in columns]
+        runs = pd.DataFrame([job["labels"] for job in jobs], dtype=object).fillna("")
+        runs["seed"] = [job["seed"] for job in jobs]
+        table = runs.take(np.repeat(positions, sizes)).reset_index(drop=True)
+        table["split"] = np.repeat(splits, sizes)
+        for name in dict.fromkeys(name for each in columns for name in each):
+            table[name] = np.concatenate(
+                [each[name] if name in each else np.full(n, np.nan) for each, n in zip(columns, sizes, strict=True)]
+            )
+        return table
+
+    def __repr__(self) -> str:
+        return f"<Results in {self.folder}: {len(self.jobs())} of {len(self.manifest['jobs'])} jobs finished>"

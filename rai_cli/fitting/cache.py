@@ -1,0 +1,29 @@
+"""What several algorithms on the same rows would each compute."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import joblib
+
+from rai_cli.groups.rules import Group
+from rai_cli.hypotheses.hypothesis import Hypothesis
+
+T = TypeVar("T")
+
+MEMORY = 1 << 28  # bytes of row losses or outputs kept at hand; the rest are computed again when needed
+
+
+class FitCache:
+    """The fits of one set of rows, and what follows from them. Whoever makes a `Sample` gives it one."""
+
+    def __init__(self) -> None:
+        self._kept: dict[object, Any] = {}
+
+    def fits(self, estimator: Any) -> dict[Group, Hypothesis]:
+        """The estimator's fits so far, by the group that each was fitted on."""
+        return self.once(("fits", joblib.hash(estimator)), dict)
+
+    def once(self, key: object, compute: Callable[[], T]) -> T:
+        if key not in self._kept:
+            self._kept[key] = compute()
+        return self._kept[key]

@@ -1,0 +1,1 @@
+"""Families of groups too large to list, each with the search for its best member."""

@@ -1,0 +1,209 @@
+"""Gradient-boosted trees, grown by LightGBM under the names that scikit-learn gives their settings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rai_cli.basics.arrays import Array, Floats, Ints, Matrix
+from rai_cli.basics.settings import check_count, check_not_negative, check_number, check_positive, check_share
+from rai_cli.errors import InputError
+from rai_cli.hypotheses.plain.layers import class_chances
+from rai_cli.hypotheses.plain.trees import Tree, Trees
+from rai_cli.hypotheses.weights import check_weights
+from rai_cli.splits.splitter import Splitter
+
+
+class Part(NamedTuple):
+    """Rows to grow trees on, or to stop by."""
+
+    X: Floats
+    y: Array  # classes are numbered from 0
+    weights: Floats | None = None
+    offsets: Floats | None = None  # rows by scores: what the trees are added to
+
+
+@dataclass(eq=False, repr=False)
+class _Booster(BaseEstimator):
+    max_iter: int = 100
+    learning_rate: float = 0.1
+    max_leaf_nodes: int | None = 31
+    max_depth: int | None = None
+    min_samples_leaf: int = 20
+    l2_regularization: float = 0.0
+    max_features: float = 1.0
+    max_bins: int = 255
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 10
+    random_state: Any = None
+
+    def check_parameters(self) -> None:
+        for name, least in ("max_iter", 1), ("min_samples_leaf", 1), ("max_bins", 2), ("n_iter_no_change", 1):
+            check_count(name, getattr(self, name), least)
+        for name, least in ("max_leaf_nodes", 2), ("max_depth", 1):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name), least)
+        check_positive("learning_rate", self.learning_rate)
+        check_not_negative("l2_regularization", self.l2_regularization)
+        check_number("max_features", self.max_features, lambda share: 0 < share <= 1, "above 0 and at most 1")
+        check_share("validation_fraction", self.validation_fraction)
+
+    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit numbers, among which NaN is a missing one. Inside an algorithm, categories are split as such too."""
+        X, y = validate_data(self, X, y, ensure_all_finite="allow-nan", dtype=float)
+        y, weights = np.asarray(y), check_weights(sample_weight, len(X))
+        parts = (Part(X[own], y[own], None if weights is None else weights[own]) for own in self.split(y, None))
+        return self.fit_columns(*parts)
+
+    def split(self, y: Array, cluster: Ints | None) -> list[Ints]:
+        """The rows to grow trees on and, with `early_stopping`, those to stop by."""
+        self.check_parameters()
+        if self.early_stopping:
+            kept, held = Splitter(len(y), cluster).hold_out(self.validation_fraction, self._seed())
+            if len(kept) and (is_regressor(self) or len(np.unique(y[kept])) == len(np.unique(y))):
+                return [kept, held]
+        return [np.arange(len(y))]
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def fit_columns(self, rows: Part, held_out: Part | None = None, *, categorical: Sequence[int] = ()) -> Self:
+        """Trees are added while they help on the rows `held_out`."""
+        import lightgbm
+
+        rows, held_out, objective = self._labelled(rows, held_out)
+        settings = {
+            **objective,
+            "learning_rate": self.learning_rate,
+            "num_leaves": min(self.max_leaf_nodes or max(len(rows.y), 2), 2**17),
+            "max_depth": self.max_depth or -1,
+            "min_data_in_leaf": self.min_samples_leaf,
+            "lambda_l2": self.l2_regularization,
+            "feature_fraction_bynode": self.max_features,
+            "max_bin": self.max_bins,
+            "seed": self._seed(),
+            # The same trees on any machine. A run keeps its cores busy with other fits.
+            "num_threads": 1,
+            "force_row_wise": True,
+            "verbosity": -1,
+        }
+        data = [
+            lightgbm.Dataset(
+                each.X, each.y, weight=each.weights, init_score=each.offsets, categorical_feature=list(categorical)
+            )
+            for each in (rows, held_out)
+            if each is not None and len(each.y)
+        ]
+        stopping = [lightgbm.early_stopping(self.n_iter_no_change, verbose=False)] * (len(data) - 1)
+        self.booster_: Any = lightgbm.train(settings, data[0], self.max_iter, data[1:], callbacks=stopping)  # type: ignore[arg-type]
+        self.n_features_in_, self.n_iter_ = rows.X.shape[1], self.booster_.current_iteration()
+        return self
+
+    def _labelled(self, rows: Part, held_out: Part | None) -> tuple[Part, Part | None, dict[str, Any]]:
+        """The rows as LightGBM takes them, and its objective."""
+        raise NotImplementedError
+
+    def scores(self, X: Matrix) -> Floats:
+        """The sums of the trees, rows by scores."""
+        check_is_fitted(self)
+        X = validate_data(self, X, ensure_all_finite="allow-nan", dtype=float, reset=False)
+        if isinstance(self.booster_, Trees):  # it was loaded from a file
+            return self.booster_.outputs(X)
+        return np.reshape(self.booster_.predict(X, raw_score=True, num_threads=1), (len(X), -1))
+
+    def trees(self) -> Trees:
+        """Those whose sums are the `scores`."""
+        return self.booster_ if isinstance(self.booster_, Trees) else lightgbm_trees(self.booster_, "sum")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class Boosted(ClassifierMixin, _Booster):
+    """Gradient-boosted trees for classes, which minimise the log loss.
+
+    Parameters
+    ----------
+    max_iter : the most rounds. A round adds one tree, or with more than two classes one for each.
+    learning_rate : shrinks each tree.
+    max_leaf_nodes, max_depth : limit a tree. None: no limit.
+    min_samples_leaf, l2_regularization : the fewest rows in a leaf, and the penalty on its value.
+    max_features : the share of the features that each split may choose from.
+    max_bins : into which a number is cut.
+    early_stopping : set aside `validation_fraction` of the rows, and stop when `n_iter_no_change` rounds have not
+        helped on them.
+    random_state : seeds that split, and the choice of features.
+
+    Attributes
+    ----------
+    n_iter_ : the rounds that were kept.
+    """
+
+    def _labelled(self, rows: Part, held_out: Part | None) -> tuple[Part, Part | None, dict[str, Any]]:
+        check_classification_targets(rows.y)
+        self.classes_, codes = np.unique(rows.y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("Boosted trees need two classes or more, and these rows hold one class.")
+        if held_out is not None:
+            known = np.isin(held_out.y, self.classes_)
+            held_out = Part(*(each if each is None else each[known] for each in held_out))  # type: ignore[arg-type]
+            held_out = held_out._replace(y=np.searchsorted(self.classes_, held_out.y))
+        many = {"objective": "multiclass", "num_class": len(self.classes_)}
+        return rows._replace(y=codes), held_out, {"objective": "binary"} if len(self.classes_) == 2 else many
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        return class_chances(self.scores(X))
+
+    def predict(self, X: Matrix) -> Array:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+@dataclass(eq=False, repr=False)
+class BoostedRegressor(RegressorMixin, _Booster):
+    """Gradient-boosted trees for amounts.
+
+    Parameters
+    ----------
+    loss : "absolute" fits the median; "squared" or "auto", the mean. For the others, see `Boosted`.
+    """
+
+    loss: str = "auto"
+
+    def _labelled(self, rows: Part, held_out: Part | None) -> tuple[Part, Part | None, dict[str, Any]]:
+        return rows._replace(y=rows.y.astype(float)), held_out, {"objective": "l1" if self.loss == "absolute" else "l2"}
+
+    def predict(self, X: Matrix) -> Floats:
+        return self.scores(X)[:, 0]
+
+
+def lightgbm_trees(booster: Any, link: str) -> Trees:
+    dumped = booster.dump_model()
+    trees = [_tree(each["tree_structure"]) for each in dumped["tree_info"]]
+    return Trees.of(trees, np.zeros(dumped["num_tree_per_iteration"]), link)
+
+
+def _tree(root: dict[str, Any]) -> Tree:
+    nodes, rows, categories = [root], [], {}
+    for number, node in enumerate(nodes):  # it grows as children are met
+        if "leaf_value" in node:
+            rows.append((-1, -1, 0, 0.0, False, [node["leaf_value"]]))
+            continue
+        if node["decision_type"] == "==":
+            categories[number] = list(map(int, str(node["threshold"]).split("||")))
+            threshold, missing_left = 0.0, False
+        else:  # where training had no missing value, one is taken as 0
+            threshold = node["threshold"]
+            missing_left = node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
+        rows.append((len(nodes), len(nodes) + 1, node["split_feature"], threshold, missing_left, [0.0]))
+        nodes += [node["left_child"], node["right_child"]]
+    return Tree(*map(np.array, zip(*rows, strict=True)), categories)  # type: ignore[call-arg,arg-type]

@@ -1,0 +1,1 @@
+"""Fitted models as arrays. They predict without the library that fitted them."""

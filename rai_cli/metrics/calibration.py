@@ -1,0 +1,120 @@
+"""How far scores are from the rates that they claim, group by group."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from rai_cli.basics.arrays import Array, Floats, Ints
+from rai_cli.basics.settings import check_count
+from rai_cli.errors import InputError
+from rai_cli.groups import Membership
+from rai_cli.metrics.intervals import LEVEL, Interval
+from rai_cli.metrics.metric import Estimate
+from rai_cli.metrics.moments import GroupedRows
+from rai_cli.metrics.predictions import Predictions
+
+BINS = 10
+_HALF_NORMAL_MEAN = np.sqrt(2 / np.pi)
+
+
+def bin_of(scores: Floats, bins: int) -> Ints:
+    """Equal bins of [0, 1]. Each holds its lower edge, and the last holds 1 too."""
+    return np.minimum((scores * bins + 1e-9).astype(np.intp), bins - 1)
+
+
+def sum_by_bin(membership: Membership, row_bins: Ints, bins: int, row_values: Array | None) -> Floats:
+    """Groups by bins: the sum of a value over the rows in both; of None, their number."""
+    cells = membership.holds.shape[1]
+    sums = np.bincount(membership.cell * bins + row_bins, row_values, minlength=cells * bins)
+    return membership.sum_cells(sums.reshape(cells, bins).astype(float, copy=False))
+
+
+class Calibration:
+    """Sums by group and bin of the score, from which bias and calibration error follow."""
+
+    def __init__(self, predictions: Predictions, rows: GroupedRows, bins: int = BINS) -> None:
+        score = np.clip(predictions.scores, 0, 1)
+        weights = np.ones(len(score)) if rows.weights is None else rows.weights
+        row_bins, residual = bin_of(score, bins), score - predictions.event
+        summed = weights, weights * residual, weights**2, (weights * residual) ** 2, weights**2 * (score - score**2)
+        total, self._gap, squares, seen, claimed = (sum_by_bin(rows.membership, row_bins, bins, v) for v in summed)
+        # One imagined surprise in each bin keeps the interval honest where a few rows all agree with their scores.
+        surprise = np.divide(squares, total, out=np.zeros_like(total), where=total > 0) ** 2
+        effect = rows.design_effects(residual, most=1)[:, None]
+        self._seen, self._claimed, self._surprise = seen * effect, claimed * effect, surprise * effect**2
+        self._n, self.sizes = rows.sizes(), np.where(total.any(axis=1), total.sum(axis=1), np.nan)
+
+    def bias(self) -> Estimate:
+        bias = self._gap.sum(axis=1) / self.sizes
+        variance = np.maximum(self._seen.sum(axis=1), self._claimed.sum(axis=1)) + self._surprise.max(axis=1)
+
+        def limits(level: float) -> Interval:
+            margin = ndtri((1 + level) / 2) * np.sqrt(variance) / self.sizes
+            return np.maximum(bias - margin, -1), np.minimum(bias + margin, 1)
+
+        return Estimate(bias, self._n, limits)
+
+    def error(self) -> Estimate:
+        error = np.abs(self._gap).sum(axis=1) / self.sizes
+        variance = np.maximum(self._seen, self._claimed) + self._surprise
+        inflation = _HALF_NORMAL_MEAN * np.sqrt(variance).sum(axis=1) / self.sizes  # noise adds to absolute values
+
+        def limits(level: float) -> Interval:
+            margin = ndtri((1 + level) / 2) * np.sqrt(variance.sum(axis=1)) / self.sizes
+            low = error - inflation - margin * np.sqrt(1 - _HALF_NORMAL_MEAN**2)
+            return np.maximum(low, 0), np.minimum(error + margin, 1)
+
+        return Estimate(error, self._n, limits)
+
+    def columns(self, level: float = LEVEL) -> dict[str, Floats]:
+        """Those of `group_calibration`."""
+        bias, error = self.bias(), self.error()
+        return {
+            "bias": bias.value,
+            **dict(zip(("bias_low", "bias_high"), bias.limits(level), strict=True)),
+            "multiaccuracy": np.abs(bias.value) * self.sizes / self.sizes[0],
+            "calibration_error": error.value,
+            **dict(zip(("calibration_low", "calibration_high"), error.limits(level), strict=True)),
+            "calibration_noise": _HALF_NORMAL_MEAN * np.sqrt(self._claimed).sum(axis=1) / self.sizes,
+        }
+
+
+def group_calibration(
+    scores: ArrayLike,
+    labels: ArrayLike,
+    membership: Membership,
+    sample_weight: ArrayLike | None = None,
+    bins: int = BINS,
+    level: float = LEVEL,
+    cluster: ArrayLike | None = None,
+) -> dict[str, Floats]:
+    """How far scores are from the rates that they claim, in each group.
+
+    Parameters
+    ----------
+    scores : chances of the label 1, or rows by classes. With more than two classes, the score is the chance given
+        to the predicted class, and the outcome is being right.
+    labels : positions among the classes.
+    membership : the rows' groups.
+    sample_weight : row weights.
+    bins : how many equal bins of the score.
+    level : of the intervals.
+    cluster : for each row, whom it belongs to. Intervals then count those.
+
+    Returns
+    -------
+    bias, bias_low, bias_high : the mean of score minus outcome, with its interval. An empty group has NaN.
+    multiaccuracy : |bias| times the group's share of the rows. The metric of that name is its maximum.
+    calibration_error, calibration_low, calibration_high : the mean over rows of |bias| in the row's bin of
+        scores, with a conservative interval. The multicalibration metric is its maximum.
+    calibration_noise : about what `calibration_error` would be, by chance alone, for perfect scores.
+    """
+    check_count("bins", bins)
+    chances, truth = np.asarray(scores, dtype=float), np.asarray(labels)
+    if not ((chances >= -1e-9) & (chances <= 1 + 1e-9)).all():
+        raise InputError("Calibration needs scores that are probabilities: from 0 to 1, with none missing.")
+    chances = np.column_stack([1 - chances, chances]) if chances.ndim == 1 else chances
+    if len(truth) != len(chances) or not np.isin(truth, np.arange(width := chances.shape[1])).all():
+        raise InputError(f"Calibration needs one label for each score, from 0 to {chances.shape[1] - 1}.")
+    predictions = Predictions.of(truth.astype(int), chances.argmax(axis=1), width - 1 if width <= 2 else None, chances)
+    return Calibration(predictions, GroupedRows.of(membership, sample_weight, cluster), bins).columns(level)

@@ -1,0 +1,240 @@
+"""A value's mean in every group, and how many independent rows that mean is worth."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.special import ndtri, stdtrit
+
+from rai_cli.basics.arrays import Array, Bools, Floats, Ints, first_rows
+from rai_cli.groups import Membership
+from rai_cli.metrics.intervals import (
+    LEVEL,
+    Interval,
+    mean_interval,
+    paired_interval,
+    positive_mean_interval,
+    rate_interval,
+    tail_limit,
+)
+from rai_cli.splits.clusters import number_clusters
+
+_TAIL_ROWS = 200  # about how many it takes to see a tail
+_IMAGINED_CLUSTERS = 1.0
+
+
+@dataclass(frozen=True)
+class Moments:
+    """By group, ALL first. The value lies between 0 and `most`, or is a difference of two that do."""
+
+    mean: Floats
+    variance: Floats
+    n: Floats  # the independent rows that it is worth
+    most: float
+    clusters: Floats | None = None  # the equal clusters that it is worth, if rows are clustered
+
+    def interval(self, level: float = LEVEL) -> Interval:
+        n = self._n_at(level)
+        if self.most < inf:
+            low, high = rate_interval(self.mean / self.most, n, level)
+            return low * self.most, high * self.most
+        low, high = positive_mean_interval(self.mean, self._cautious_variance(), n, level)
+        large = self.mean[0] + self.variance[0] / max(self.mean[0], 1e-300)  # the size of the values that count most
+        return low, np.fmax(high, tail_limit(self.mean, self.variance, n, large, level))
+
+    def difference_interval(self, level: float = LEVEL) -> Interval:
+        n = self._n_at(level)
+        if self.most == inf:
+            return mean_interval(self.mean, self.variance, n, level)
+        low, high = paired_interval(self.mean / self.most, self.variance / self.most**2, n, level)
+        return low * self.most, high * self.most
+
+    def _n_at(self, level: float) -> Floats:
+        """Fewer where the variance itself rests on few clusters (Korn and Graubard)."""
+        if self.clusters is None:
+            return self.n
+        return self.n * (ndtri((1 + level) / 2) / stdtrit(np.maximum(self.clusters, 1), (1 + level) / 2)) ** 2
+
+    def _cautious_variance(self) -> Floats:
+        """A few rows seldom show a long tail, so a small group's spread is drawn up towards that of ALL."""
+        like_all = self.mean**2 * (self.variance[0] / max(self.mean[0] ** 2, 1e-300))
+        return np.maximum(self.variance, (self.n * self.variance + _TAIL_ROWS * like_all) / (self.n + _TAIL_ROWS))
+
+
+@dataclass(frozen=True, eq=False)
+class GroupedRows:
+    """Rows to score: their groups, their weights, and the cluster of each, numbered from 0."""
+
+    membership: Membership
+    weights: Floats | None = None
+    cluster: Ints | None = None
+    repeats: Floats | None = None  # how many equal rows each stands for; only without weights and clusters
+
+    @classmethod
+    def of(cls, membership: Membership, weights: ArrayLike | None, cluster: ArrayLike | None) -> Self:
+        """From values as a user gives them."""
+        mass = None if weights is None else np.asarray(weights, dtype=float)
+        return cls(membership, mass, None if cluster is None else number_clusters(cluster, len(membership.cell)))
+
+    def take(self, rows: Ints) -> Self:
+        weights, cluster, repeats = (
+            each if each is None else each[rows] for each in (self.weights, self.cluster, self.repeats)
+        )
+        return type(self)(self.membership.take(rows), weights, cluster, repeats)  # type: ignore[arg-type]
+
+    def merged(self, kind: Ints) -> tuple[Self, Ints]:
+        """One row for all those of a cell and a kind, where that changes no figure; and which rows are left."""
+        if self.weights is not None or self.cluster is not None or not len(kind):
+            return self, np.arange(len(kind))
+        keys, _ = pd.factorize(self.membership.cell * (int(kind.max()) + 1) + kind)
+        kept = first_rows(keys)
+        return replace(self.take(kept), repeats=np.bincount(keys, self.repeats).astype(float)), kept
+
+    def sizes(self, among: Bools | None = None) -> Ints:
+        return self.membership.sum_by_group(_times(self.repeats, among)).round().astype(int)
+
+    def units(self) -> Ints:
+        """How many clusters each group has, or else rows."""
+        if self.cluster is None:
+            return self.sizes()
+        present = np.ones(len(self._clusters.group_of_part) + len(self._clusters.cell_of_whole))
+        return self._clusters.sum_by_group(present).round().astype(int)
+
+    def means(self, values: Array, among: Bools | None = None) -> Floats:
+        mass = _times(self._mass, among)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return self.membership.sum_by_group(_times(mass, values)) / self._totals(among)[0]
+
+    def moments(self, values: Array, most: float, among: Bools | None = None) -> Moments:
+        values = values.astype(float, copy=False)
+        mean, (total, squared) = self.means(values, among), self._totals(among)
+        variance = np.maximum(self.means(values * values, among) - mean**2, 0)
+        if self.cluster is None:
+            return _moments(mean, variance, total, squared, most)
+        weights = np.ones(len(values)) if (mass := _times(self.weights, among)) is None else mass.astype(float)
+        by_row = _squared_deviations(weights * values, weights, mean, self.membership.sum_by_group)
+        sums, sizes = self._clusters.totals(weights * values), self._clusters.totals(weights)
+        by_cluster = _squared_deviations(sums, sizes, mean, self._clusters.sum_by_group)
+        return _moments(mean, variance, total, squared, most, by_row, by_cluster, self._clusters.sum_by_group(sizes**2))
+
+    def moments_of_each(self, parts: Iterable[tuple[Ints, Floats]], most: float) -> Moments:
+        """For a value that differs by group: each group's rows, and its values on them."""
+        total, squared = self._totals(None)
+        figures = []
+        for (rows, values), weight in zip(parts, np.where(total > 0, total, np.nan), strict=True):
+            weights = None if self.weights is None else self.weights[rows]
+            weighted = _times(weights, values)
+            mean = weighted.sum() / weight
+            figures.append([mean, np.maximum(weighted @ values / weight - mean**2, 0)])
+            if self.cluster is not None:
+                deviations, cluster = _times(weights, values - mean), pd.factorize(self.cluster[rows])[0]
+                sums = deviations, np.bincount(cluster, deviations), np.bincount(cluster, weights)
+                figures[-1] += [each @ each for each in sums]
+        mean, variance, *squares = np.array(figures, dtype=float).T
+        return _moments(mean, variance, total, squared, most, *squares)
+
+    def design_effects(self, values: Array, most: float) -> Floats:
+        """By how much the clusters multiply the variance of each group's mean."""
+        if self.cluster is None:
+            return np.ones(len(self.membership.holds))
+        moments = self.moments(values, most)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return np.nan_to_num(self.membership.effective_sizes(self.weights) / moments._n_at(LEVEL), nan=1.0)
+
+    def covariances(self, first: Floats, second: Floats, group: int) -> Floats:
+        """Of each group's mean of `first` with one group's mean of `second`."""
+        total = self._totals(None)[0]
+        pull = _times(self.weights, (second - self.means(second)[group]) * self.membership.mask(group) / total[group])
+        pull = _times(self._mass, pull if self.cluster is None else np.bincount(self.cluster, pull)[self.cluster])
+        with np.errstate(invalid="ignore"):
+            return (
+                self.membership.sum_by_group(first * pull) - self.means(first) * self.membership.sum_by_group(pull)
+            ) / total
+
+    @property
+    def _mass(self) -> Floats | None:
+        return self.weights if self.repeats is None else self.repeats
+
+    @property
+    def _squared_mass(self) -> Floats | None:
+        return self.repeats if self.weights is None else self.weights**2
+
+    def _totals(self, among: Bools | None) -> tuple[Floats, Floats]:
+        """Of each group's weights, and of their squares."""
+        return self._totals_of_all if among is None else self._totals_among(among)
+
+    @cached_property
+    def _totals_of_all(self) -> tuple[Floats, Floats]:
+        return self._totals_among(None)
+
+    def _totals_among(self, among: Bools | None) -> tuple[Floats, Floats]:
+        total = self.membership.sum_by_group(_times(self._mass, among))
+        return total, total if self.weights is None else self.membership.sum_by_group(_times(self._squared_mass, among))
+
+    @cached_property
+    def _clusters(self) -> "_Clusters":
+        assert self.cluster is not None
+        return _Clusters(self.membership, self.cluster)
+
+
+class _Clusters:
+    """Each cluster's rows within each group. Most clusters lie in one cell, and are summed once for all its groups."""
+
+    def __init__(self, membership: Membership, cluster: Ints) -> None:
+        self.membership = membership
+        self.piece, _ = pd.factorize(cluster.astype(np.int64) * membership.holds.shape[1] + membership.cell)
+        examples = first_rows(self.piece)
+        cell, owner = membership.cell[examples], cluster[examples]
+        self.is_whole = np.bincount(owner)[owner] == 1
+        self.cell_of_whole = cell[self.is_whole]
+        split = np.flatnonzero(~self.is_whole)
+        group, place = sparse.csc_array(membership.holds)[:, cell[split]].nonzero()
+        self.piece_of_entry = split[place]
+        self.part, _ = pd.factorize(owner[self.piece_of_entry].astype(np.int64) * len(membership.holds) + group)
+        self.group_of_part = group[first_rows(self.part)]
+
+    def totals(self, row_values: Floats) -> Floats:
+        """Of each whole cluster, and then of each other cluster's part in each of its groups."""
+        pieces = np.bincount(self.piece, row_values)
+        return np.concatenate([pieces[self.is_whole], np.bincount(self.part, pieces[self.piece_of_entry])])
+
+    def sum_by_group(self, values: Floats) -> Floats:
+        """Of values laid out as `totals` are."""
+        n_groups, n_cells = self.membership.holds.shape
+        whole, parts = np.split(values, [len(self.cell_of_whole)])
+        by_cell = np.bincount(self.cell_of_whole, whole, n_cells).astype(float, copy=False)
+        return self.membership.sum_cells(by_cell) + np.bincount(self.group_of_part, parts, n_groups)
+
+
+def _times(first: Array | None, second: Array | None) -> Any:
+    """None stands for ones."""
+    return second if first is None else first if second is None else first * second
+
+
+def _squared_deviations(sums: Floats, sizes: Floats, mean: Floats, by_group: Callable[[Floats], Floats]) -> Floats:
+    return np.maximum(by_group(sums**2) - 2 * mean * by_group(sums * sizes) + mean**2 * by_group(sizes**2), 0)
+
+
+def _moments(
+    mean: Floats, variance: Floats, total: Floats, squared: Floats, most: float, *clustered: Floats
+) -> Moments:
+    """Kish's effective size, divided by the design effect of any clusters.
+
+    `clustered` are the sums of squared deviations by row and by cluster, and of the clusters' squared weights. A few
+    mistakes cannot show that mistakes come in clusters, so a typical cluster that is all mistakes is imagined too.
+    """
+    n = total**2 / np.maximum(squared, 1e-300)
+    if not clustered:
+        return Moments(mean, variance, n, most)
+    by_row, by_cluster, squared_clusters = clustered
+    with np.errstate(invalid="ignore", divide="ignore"):
+        swing = _IMAGINED_CLUSTERS * (most**2 if most < inf else 4 * np.fmax(variance, variance[0]) + 1e-300)
+        typical_cluster, typical_row = squared_clusters / total, squared / total
+        effect = (by_cluster + swing * typical_cluster**2) / (by_row + swing * typical_cluster * typical_row)
+        return Moments(mean, variance, n / np.fmax(effect, 1), most, total**2 / squared_clusters)

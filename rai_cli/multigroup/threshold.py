@@ -1,0 +1,88 @@
+"""What a pair must save to earn a rule, and the orders in which pairs are tried."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from rai_cli.basics.arrays import Floats
+from rai_cli.multigroup.evidence import RunningLosses
+
+Pair = tuple[int, int]  # a group, and a position among its candidates
+
+
+@dataclass(eq=False)
+class Threshold:
+    """A pair must save more than `least`, and more than `z` times the noise in that saving.
+
+    A pair that has earned a rule needs only `least` to move to the front again, as that adds no rule.
+    """
+
+    losses: RunningLosses
+    least: Floats  # summed loss, by group
+    z: float = 0.0
+    _measured: dict[Pair, float] = field(default_factory=dict)
+    _earned: set[Pair] = field(default_factory=set)
+
+    @classmethod
+    def validated(cls, losses: RunningLosses, delta: float) -> Self:
+        """If no candidate is truly better, any pair passes with a chance of about `delta`."""
+        sizes, evidence = losses.sizes, losses.evidence
+        one_row = losses.initial_loss * sizes[0] / len(evidence.sample)  # so that fractional steps come to an end
+        n_pairs = np.count_nonzero(sizes) * evidence.offered.shape[1]
+        return cls(losses, np.full(len(sizes), one_row), z=-ndtri(delta / 2 / n_pairs))
+
+    def margins(self, savings: Floats) -> Floats:
+        """By how much each pair saves more than the least."""
+        return savings - self.least[:, None] * (1 + 1e-12)
+
+    def is_beyond_noise(self, pair: Pair, saving: float) -> bool:
+        passes = not self.z or (saving > 0 and saving > self.noise_level(pair))
+        if passes:
+            self._earned.add(pair)
+        return passes
+
+    def noise_level(self, pair: Pair) -> float:
+        if not self.z or pair in self._earned:
+            return 0.0
+        self._measured[pair] = self.z * self.losses.noise(*self.losses.evidence.on_group(*pair))
+        return self._measured[pair]
+
+    def likely_first(self, pairs: Iterable[Pair], savings: Floats) -> Iterator[Pair]:
+        """Measuring noise costs a pass over the group, so the pairs that fell short before wait until last."""
+        waiting = []
+        for pair in pairs:
+            if savings[pair] <= self._measured.get(pair, -np.inf):
+                waiting.append(pair)
+            else:
+                yield pair
+        yield from waiting
+
+
+# From each pair's saving, those that save more than the least, in the order in which to try them.
+Ranking = Callable[[Floats, Threshold], Iterable[Pair]]
+
+
+def by_gap(savings: Floats, threshold: Threshold) -> Iterator[Pair]:
+    """The furthest past its threshold in the group's own mean loss."""
+    return _furthest(savings, threshold, np.maximum(threshold.losses.sizes, 1e-300))
+
+
+def by_gain(savings: Floats, threshold: Threshold) -> Iterator[Pair]:
+    """The same in the overall loss."""
+    return _furthest(savings, threshold, 1.0)
+
+
+def _furthest(savings: Floats, threshold: Threshold, scale: Floats | float) -> Iterator[Pair]:
+    margins = threshold.margins(savings)
+    urgency = np.maximum(margins.max(axis=1), 0) / scale
+    groups = np.flatnonzero(urgency)
+    rounded = (urgency[groups] / urgency.max(initial=1e-300)).round(12)  # or rounding errors would break the ties
+    pairs = (
+        (group, candidate)
+        for group in groups[np.argsort(-rounded, kind="stable")].tolist()
+        for candidate in np.argsort(-savings[group], kind="stable")[: np.count_nonzero(margins[group] > 0)].tolist()
+    )
+    return threshold.likely_first(pairs, savings)

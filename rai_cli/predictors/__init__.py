@@ -1,0 +1,1 @@
+"""What a fit leaves: lists, mixtures and ensembles, as plain data that predicts without scikit-learn."""

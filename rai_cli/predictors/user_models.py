@@ -1,0 +1,157 @@
+"""Models that the user already has: a fitted estimator, or a column of its predictions. Neither is ever fitted."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rai_cli.basics.arrays import Array, Floats, Ints, take_rows
+from rai_cli.errors import InputError
+from rai_cli.fitting.rows import Rows
+from rai_cli.groups.rules import find_column, spell
+from rai_cli.spelling.labels import as_numbers, class_positions, truth_of
+
+if TYPE_CHECKING:
+    from rai_cli.fitting.sample import Sample
+
+
+@dataclass(eq=False)
+class GivenModel:
+    """Anything with `predict`. It sees X as the user gave it, not our encoding."""
+
+    model: Any
+    classes: Array | None
+
+    def predict_rows(self, rows: Rows) -> Array:
+        predictions = pd.Series(np.ravel(self._ask("predict", rows)) if len(rows) else [])
+        if len(predictions) != len(rows):
+            raise InputError(f"{self} must predict one value for each row: a label, or a number for regression.")
+        return _read(predictions, self.classes, f"The predictions of {self}")
+
+    def proba_rows(self, rows: Rows) -> Floats:
+        assert self.classes is not None
+        if not (len(rows) and hasattr(self.model, "predict_proba") and hasattr(self.model, "classes_")):
+            return np.eye(len(self.classes))[self.predict_rows(rows)]
+        chances = np.zeros((len(rows), len(self.classes)))
+        columns = _read(pd.Series(self.model.classes_), self.classes, f"The classes of {self}")
+        chances[:, columns] = self._ask("predict_proba", rows)
+        return chances
+
+    def _ask(self, method: str, rows: Rows) -> Any:
+        from sklearn.exceptions import NotFittedError
+
+        X = rows.source if rows.raw is None else rows.raw
+        names = list(getattr(self.model, "feature_names_in_", ()))
+        if names and isinstance(X, pd.DataFrame):
+            if absent := [name for name in names if name not in X]:
+                raise InputError(f"{self} needs the column {', '.join(map(repr, absent))}, which the data lacks.")
+            X = X[names]
+        try:
+            return getattr(self.model, method)(take_rows(X.tocsr() if hasattr(X, "tocsr") else X, rows.positions))
+        except NotFittedError:
+            raise InputError(f"{self} is not fitted. Fit it first, or give it as the estimator.") from None
+
+    def __str__(self) -> str:
+        return f"the given {type(self.model).__name__}"
+
+
+@dataclass(eq=False)
+class GivenColumn:
+    """A column of predicted labels or numbers or, with two classes, of the chance of one of them."""
+
+    column: str
+    classes: Array | None
+    chance_of: int | None = None  # the class that the scores are for
+    cut: float = 0.5  # from which a score predicts it
+
+    @classmethod
+    def of(cls, name: str, sample: "Sample") -> Self:
+        values, classes = _column(name, sample), sample.classes
+        if classes is None or len(classes) != 2 or (_positions(values, classes) >= 0).all():
+            return cls(values.name, classes)
+        scores = as_numbers(values)
+        if np.isnan(scores).all():
+            return cls(values.name, classes)
+        # Words do not say which of them a score is for, so the training rows do.
+        are_words = any(truth_of(each) is None and spell(each) != "-1" for each in classes.tolist())
+        falls = are_words and np.nansum((scores - np.nanmean(scores)) * sample.y) < 0
+        chance_of = 0 if falls else 1
+        stakes = np.ones(2) if sample.costs is None else sample.costs.by_class
+        return cls(values.name, classes, chance_of, float(stakes[1 - chance_of] / stakes.sum()))
+
+    def predict_rows(self, rows: Rows) -> Array:
+        if self.chance_of is None:
+            return _read(_column(self.column, rows), self.classes, f"The values in the column {self.column!r}")
+        return np.where(self._scores(rows) >= self.cut, self.chance_of, 1 - self.chance_of)
+
+    def proba_rows(self, rows: Rows) -> Floats:
+        assert self.classes is not None
+        if self.chance_of is None:
+            return np.eye(len(self.classes))[self.predict_rows(rows)]
+        scores = self._scores(rows)
+        return np.column_stack([1 - scores, scores] if self.chance_of else [scores, 1 - scores])
+
+    def _scores(self, rows: Rows) -> Floats:
+        values = _column(self.column, rows)
+        scores = as_numbers(values)
+        _require(
+            (scores >= 0) & (scores <= 1),
+            values,
+            f"The values in the column {self.column!r}",
+            "labels, or else probabilities from 0 to 1",
+        )
+        return scores
+
+    def __str__(self) -> str:
+        if self.classes is None or self.chance_of is None:
+            return f"the predictions in {self.column}"
+        return f"the scores in {self.column} (the chance of {spell(self.classes[self.chance_of])})"
+
+
+def as_predictor(given: Any, sample: "Sample") -> GivenModel | GivenColumn:
+    if isinstance(given, str):
+        return GivenColumn.of(given, sample)
+    if isinstance(given, type) or not hasattr(given, "predict"):
+        raise InputError(
+            f"Expected a fitted model, or the name of a column of its predictions, not a {type(given).__name__}."
+        )
+    return GivenModel(given, sample.classes)
+
+
+def read_column(name: str, rows: Rows, kind: str) -> pd.Series:
+    """A column of X, or of the `groups` argument."""
+    tables = [table for table in (rows.raw, rows.source) if isinstance(table, pd.DataFrame)]
+    found = find_column(name, dict.fromkeys(column for table in tables for column in table), kind)
+    return next(table for table in tables if found in table)[found].take(rows.positions)
+
+
+def _column(name: str, rows: Rows) -> pd.Series:
+    return read_column(name, rows, "column of predictions")
+
+
+def _read(values: pd.Series, classes: Array | None, what: str) -> Array:
+    if classes is None:
+        numbers = as_numbers(values)
+        _require(np.isfinite(numbers), values, what, "numbers")
+        return numbers
+    positions = _positions(values, classes)
+    _require(positions >= 0, values, what, f"labels of the training rows ({', '.join(map(spell, classes[:10]))})")
+    return positions
+
+
+def _require(valid: Array, values: pd.Series, what: str, expected: str) -> None:
+    if not valid.all():
+        wrong = values[~valid].iloc[0]
+        raise InputError(
+            f"{what} must be {expected}, but {(~valid).sum():,} are not, such as "
+            f"{'a blank' if pd.isna(wrong) else spell(wrong)}. Correct or remove those rows."
+        )
+
+
+def _positions(values: pd.Series, classes: Array) -> Ints:
+    """Each value's position among the classes, or -1."""
+    positions, _ = class_positions(values, classes.tolist())
+    rest = [at for at, name in enumerate(classes) if name == f"not {classes[at - 1]}"]  # of one class against the rest
+    is_word = np.isnan(as_numbers(values)) if rest else False
+    return np.where(positions < len(classes), positions, np.where(is_word, rest[0] if rest else -1, -1))

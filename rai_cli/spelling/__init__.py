@@ -1,0 +1,1 @@
+"""Numbers, dates, words and labels as people write them."""

@@ -1,0 +1,1 @@
+"""On which rows: the one splitter, and the clusters of rows that it keeps together."""

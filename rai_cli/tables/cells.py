@@ -1,0 +1,116 @@
+"""One column's cells, and what they look like. The work is done once for each distinct text."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rai_cli.basics.arrays import Array, Bools, Floats, Ints
+from rai_cli.spelling import text as spelling
+
+_CODE = r"^0\d+$|^\d{16,}$"  # a leading zero, or more digits than a float holds
+_SHOWS_POINT = r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,})|\d{4,}\.\d+)$"  # 1.234 might be a thousand and more
+_WHOLE = r"^(0|-?[1-9]\d{0,14})$"
+_SAMPLE = 500
+_MANY = 20  # different values: more than a list of options such as 0, 1, 2, 3+
+
+
+class Cells:
+    def __init__(self, array: pa.ChunkedArray) -> None:
+        if pa.types.is_dictionary(array.type):
+            array = array.cast(array.type.value_type)
+        self.array = array
+        self.is_text = array.type in (pa.string(), pa.large_string(), pa.string_view())
+        self._numbers: dict[str, Floats] = {}
+
+    @cached_property
+    def _encoded(self) -> pa.DictionaryArray:
+        return self.array.cast(pa.large_string()).fill_null("").combine_chunks().dictionary_encode()
+
+    @cached_property
+    def distinct(self) -> pa.Array:
+        """The texts, trimmed."""
+        return pc.utf8_trim_whitespace(self._encoded.dictionary)
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each row's position in `distinct`."""
+        return self._encoded.indices.to_numpy()
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes)
+
+    @cached_property
+    def blank(self) -> Bools:
+        return spelling.is_blank(self.distinct)
+
+    def example(self, among: Bools) -> tuple[int, str]:
+        """The first row that holds one of these texts, and its text."""
+        row = int(among[self.codes].argmax())
+        return row, self.distinct[self.codes[row]].as_py()
+
+    @cached_property
+    def plain_numbers(self) -> Array | None:
+        """Each row's number, if the file has them as numbers or as a program writes them. It is the quick way."""
+        array, is_whole = self.array, pa.types.is_integer(self.array.type)
+        if self.is_text:
+            first = array.slice(0, _SAMPLE).cast(pa.large_string())
+            if not spelling.matches(first, _SHOWS_POINT).any():
+                is_whole = spelling.matches(first, _WHOLE).all() and spelling.matches(array, _WHOLE).all()
+                if not is_whole:
+                    return None
+            array = pc.if_else(pc.equal(array, ""), None, array)
+        elif not (is_whole or pa.types.is_floating(array.type) or pa.types.is_decimal(array.type)):
+            return None
+        try:
+            values = array.cast(pa.int64() if is_whole else pa.float64()).to_numpy()
+        except pa.ArrowInvalid:
+            return None
+        return None if np.isinf(values).any() else values
+
+    def numbers(self, decimal: str) -> Floats:
+        if decimal not in self._numbers:
+            self._numbers[decimal] = spelling.parse_numbers(self.distinct, decimal)
+        return self._numbers[decimal]
+
+    def decimal_shown(self) -> str | None:
+        """The decimal mark under which more of the rows are numbers."""
+        if not spelling.matches(self.distinct, "[.,]").any():
+            return None
+        point, comma = (self.counts[~np.isnan(self.numbers(decimal))].sum() for decimal in ("point", "comma"))
+        return None if point == comma else "point" if point > comma else "comma"
+
+    def kind(self) -> str:
+        """Numbers or dates with a few stray words are still numbers or dates, so that the strays get named."""
+        if pa.types.is_timestamp(self.array.type) or pa.types.is_date(self.array.type):
+            return "date"
+        if self.plain_numbers is not None:
+            return "number"
+        if self.blank.all() or not self._starts_like_values():
+            return "text"
+        if spelling.matches(spelling.word_keys(self.distinct), "^(true|false)$")[~self.blank].all():
+            return "boolean"
+        if self._nearly_all(spelling.looks_like_dates(self.distinct)):
+            return "date"
+        are_numbers = ~np.isnan(self.numbers("point"))
+        if not (are_numbers | self.blank).all():
+            are_numbers |= ~np.isnan(self.numbers("comma"))
+        return (
+            "number" if self._nearly_all(are_numbers) and not spelling.matches(self.distinct, _CODE).any() else "text"
+        )
+
+    def _starts_like_values(self) -> bool:
+        """False for a long list of names or identifiers, which then need no closer look."""
+        first = self.distinct[:_SAMPLE]
+        return len(first) < _SAMPLE or bool(
+            spelling.looks_like_dates(first).any()
+            or spelling.matches(first, r"^[^\pL]*(\d[eE][-+]?\d+)?$").mean() > 0.1
+        )
+
+    def _nearly_all(self, readable: Bools) -> bool:
+        read, stray = self.counts[readable].sum(), self.counts[~readable & ~self.blank].sum()
+        if readable.sum() > _MANY:
+            return bool(stray <= read / 10)
+        return bool(stray == 0 or (stray == 1 and read >= 10))
