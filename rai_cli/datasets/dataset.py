@@ -155,9 +155,10 @@ class Dataset:
     def _unseen(self, held: Ints, trained: Ints) -> Ints:
         unseen = held if self.test_seen else self._splitter.unseen(held, trained)
         if not len(unseen):
+            shared = repr(self.cluster) if self.cluster else "features"
             raise InputError(
-                f"Every held-out row of {self.name} shares its {repr(self.cluster) if self.cluster else 'features'} with a "
-                "training row. If the model is for those same cases, set dataset.test_seen=true."
+                f"Every held-out row of {self.name} shares its {shared} with a training row. "
+                "If the model is for those same cases, set dataset.test_seen=true."
             )
         return unseen
 

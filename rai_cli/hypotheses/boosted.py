@@ -76,8 +76,7 @@ class _Booster(BaseEstimator):
 
     def fit_columns(self, rows: Part, held_out: Part | None = None, *, categorical: Sequence[int] = ()) -> Self:
         """Trees are added while they help on the rows `held_out`."""
-        import lightgbm
-
+        lightgbm = import_lightgbm()
         rows, held_out, objective = self._labelled(rows, held_out)
         settings = {
             **objective,
@@ -102,7 +101,7 @@ class _Booster(BaseEstimator):
             if each is not None and len(each.y)
         ]
         stopping = [lightgbm.early_stopping(self.n_iter_no_change, verbose=False)] * (len(data) - 1)
-        self.booster_: Any = lightgbm.train(settings, data[0], self.max_iter, data[1:], callbacks=stopping)  # type: ignore[arg-type]
+        self.booster_: Any = lightgbm.train(settings, data[0], self.max_iter, data[1:], callbacks=stopping)
         self.n_features_in_, self.n_iter_ = rows.X.shape[1], self.booster_.current_iteration()
         return self
 
@@ -184,6 +183,16 @@ class BoostedRegressor(RegressorMixin, _Booster):
 
     def predict(self, X: Matrix) -> Floats:
         return self.scores(X)[:, 0]
+
+
+def import_lightgbm() -> Any:
+    try:
+        import lightgbm
+    except OSError:
+        raise InputError(
+            "Boosted trees need the OpenMP library. Install it: `apt install libgomp1` or `brew install libomp`."
+        ) from None
+    return lightgbm
 
 
 def lightgbm_trees(booster: Any, link: str) -> Trees:

@@ -26,7 +26,9 @@ from rai_cli.metrics.intervals import (
 from rai_cli.splits.clusters import number_clusters
 
 _TAIL_ROWS = 200  # about how many it takes to see a tail
-_IMAGINED_CLUSTERS = 1.0
+# Both are the least that covered .93 in scripts/check_metrics.py, where a few large clusters hold the largest losses.
+_IMAGINED_CLUSTERS = 2
+_UNSEEN_CLUSTER_SIZE = 3  # as a multiple of the typical one
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Moments:
             return low * self.most, high * self.most
         low, high = positive_mean_interval(self.mean, self._cautious_variance(), n, level)
         large = self.mean[0] + self.variance[0] / max(self.mean[0], 1e-300)  # the size of the values that count most
+        if self.clusters is not None:  # what went unseen may be a whole cluster of them
+            n, large = np.minimum(n, self.clusters), large * _UNSEEN_CLUSTER_SIZE
         return low, np.fmax(high, tail_limit(self.mean, self.variance, n, large, level))
 
     def difference_interval(self, level: float = LEVEL) -> Interval:
@@ -227,7 +231,7 @@ def _moments(
     """Kish's effective size, divided by the design effect of any clusters.
 
     `clustered` are the sums of squared deviations by row and by cluster, and of the clusters' squared weights. A few
-    mistakes cannot show that mistakes come in clusters, so a typical cluster that is all mistakes is imagined too.
+    mistakes cannot show that mistakes come in clusters, so typical clusters that are all mistakes are imagined too.
     """
     n = total**2 / np.maximum(squared, 1e-300)
     if not clustered:

@@ -131,7 +131,7 @@ class Prepend(DecisionList):
         return by_gain if self._EPSILON_IS_ON_GAIN else by_gap
 
     def _theory(self, sizes: Floats, initial_loss: float, n_pairs: int) -> Floats | float:
-        """For losses in [0, 1]: ε(g) = (α·ln(KM)/2)^(1/3) · (n/γ)^(1/6) / √n_g, which balances length against excess."""
+        """For losses in [0, 1]: ε(g) = (α·ln(KM)/2)^(1/3) · (n/γ)^(1/6) / √n_g, to balance length and excess."""
         smallest_share = sizes[sizes > 0].min() / sizes[0]
         scale = (initial_loss * np.log(n_pairs) / 2) ** (1 / 3) * (sizes[0] / smallest_share) ** (1 / 6)
         return scale / np.sqrt(np.maximum(sizes, 1e-12))

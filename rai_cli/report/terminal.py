@@ -87,6 +87,7 @@ def _show_figures(results: Results, console: Console) -> None:
     measure = "test " + " or ".join(dict.fromkeys(loss_in(each).title for each in details))
     measure += f", mean of {seeds} seeds" if seeds > 1 else ""
     console.print(f"{', '.join([*(titles if len(runs) == 1 else []), *shared])}: {measure}", style="bold")
+    name = "cost" if all(loss_in(each).costs for each in details) else "error"
     if len(runs) <= _MOST_RUNS:
         test = results.summary[results.summary.split == "test"]
         rates = results.test_metrics[results.test_metrics.metric.isin(_RATES)]
@@ -95,9 +96,9 @@ def _show_figures(results: Results, console: Console) -> None:
         positives = dict.fromkeys(
             spell(each["classes"][each["positive"]]) for each in details if each["positive"] is not None
         )
-        _show_groups(shown, titles, " or ".join(positives), console)
+        _show_groups(shown, titles, name, " or ".join(positives), console)
     if len(runs) > 1:
-        console.print(_overview_table(overview, titles))
+        console.print(_overview_table(overview, titles, name))
         among = f"among those with {least_rows_of(overview.to_dict('records'))} test rows or more"
         console.print(f"worst: each seed's worst group {among}, averaged. Noise makes it too large.\n", style="dim")
     elif lines := results.record(first := results.jobs()[0]).details["description"].splitlines():
@@ -106,18 +107,17 @@ def _show_figures(results: Results, console: Console) -> None:
 
 
 def _show_groups(
-    shown_runs: list[tuple[pd.DataFrame, Margins]], titles: list[str], positive: str, console: Console
+    shown_runs: list[tuple[pd.DataFrame, Margins]], titles: list[str], name: str, positive: str, console: Console
 ) -> None:
     runs, rates = [rows for rows, _ in shown_runs], _RATES if positive else ()
     votes, repairs = "vote_error" in runs[0], "start_error" in runs[0]
     longest = max(
-        len(name) for name in [*(titles if len(runs) > 1 else []), *(f"  {g}" for r in runs for g in r.group)]
+        len(each) for each in [*(titles if len(runs) > 1 else []), *(f"  {g}" for r in runs for g in r.group)]
     )
-    is_roomy = console.width >= min(longest, 40) + _FIGURES_WIDTH + 8 * votes + 10 * len(
-        rates
-    )  # or else names would be cut up
+    width = _FIGURES_WIDTH + 8 * votes + 10 * len(rates)
+    is_roomy = console.width >= min(longest, 40) + width  # or else names would be cut up
     references = ("before", "change") if repairs else ("global", "own", "excess") if is_roomy else ("excess",)
-    table = new_table("group", "n", "error", "95% interval", *["vote"] * votes, *rates, *references)
+    table = new_table("group", "n", name, "95% interval", *["vote"] * votes, *rates, *references)
     for (rows, margins), title in zip(shown_runs, titles, strict=True):
         if len(runs) > 1:
             table.add_row(title, style="bold")
@@ -127,7 +127,7 @@ def _show_groups(
         for row in shown.itertuples():
             cells = [f"{row.n:,.0f}", figure(row.error), interval(row.ci_low, row.ci_high)]
             cells += [figure(row.vote_error)] if votes else []
-            cells += [margins.get((row.group, name), "") for name in rates]
+            cells += [margins.get((row.group, rate), "") for rate in rates]
             if repairs:
                 cells += figure(row.start_error), _difference(row.change, row.change_low, row.change_high)
             else:
@@ -138,27 +138,29 @@ def _show_groups(
             table.add_row(f"... {len(rows) - len(shown)} more in summary.csv", style="dim")
     console.print(table)
     if votes:
-        console.print("error: expected, when a member is drawn at random. vote: that of `predict`.", style="dim")
+        console.print(f"{name}: expected, when a member is drawn at random. vote: that of `predict`.", style="dim")
     if rates:
         of = " of the vote" * votes
         console.print(
             f"fpr, fnr: false positives and negatives{of}, for the class {positive}, with 95% margins.", style="dim"
         )
     if repairs:
-        console.print("before: the model that was repaired. change: error - before; ~ is within noise.\n", style="dim")
+        console.print(
+            f"before: the model that was repaired. change: {name} - before; ~ is within noise.\n", style="dim"
+        )
     elif not is_roomy:
         console.print("excess: over the hypothesis class fitted to that group alone; ~ is within noise.\n", style="dim")
     else:
         console.print("global, own: the hypothesis class fitted to everyone, and to that group alone.", style="dim")
-        console.print("excess: error - own; ~ is within noise.\n", style="dim")
+        console.print(f"excess: {name} - own; ~ is within noise.\n", style="dim")
 
 
 def _difference(value: float, low: float, high: float) -> str:
     return figure(round(value, 4) + 0.0, "+") + ("~" if low <= 0 <= high else " ")
 
 
-def _overview_table(overview: pd.DataFrame, titles: list[str]) -> Table:
-    table = new_table("run", "seeds", "n", "error", "95% interval", "worst", "95% interval")
+def _overview_table(overview: pd.DataFrame, titles: list[str], name: str) -> Table:
+    table = new_table("run", "seeds", "n", name, "95% interval", "worst", "95% interval")
     for row, title in zip(overview.itertuples(), titles, strict=True):
         average = figure(row.error), interval(row.ci_low, row.ci_high)
         worst = figure(row.worst_error), interval(row.worst_low, row.worst_high)

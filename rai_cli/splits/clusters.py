@@ -39,8 +39,10 @@ class Clusters:
         if self.column is None:
             cause = f"The {n:,} rows are copies of {count:,}, more than chance explains."
         else:
-            cause = f"{self.column!r} repeats ({count:,} values in {n:,} rows){'' if self.is_feature else ', and is no feature'}."
-        return f"{cause} Such rows stay on one side of every split, and intervals count them as one case. If they are independent: {option}"
+            role = "" if self.is_feature else ", and is no feature"
+            cause = f"{self.column!r} repeats ({count:,} values in {n:,} rows){role}."
+        effect = "Such rows stay on one side of every split, and intervals count them as one case."
+        return f"{cause} {effect} If they are independent: {option}"
 
 
 def number_clusters(values: Any, n: int) -> Ints:
@@ -115,7 +117,7 @@ def cluster_effects(cluster: Ints | None, deviations: Floats) -> Floats | float:
 
 
 def _named_as(name: Any) -> str | None:
-    """ "person" for patient_nbr, "other" for order_id, and None for any other name."""
+    """The kind: "person" for patient_nbr, "other" for order_id, and None for any other name."""
     words = re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", str(name)).lower())
     if len(words) == 1 and words[0].endswith("id") and words[0][:-2] in _PEOPLE:
         words = [words[0][:-2], "id"]

@@ -10,6 +10,7 @@ from rai_cli.basics.arrays import Array, Bools, Floats, Ints
 from rai_cli.spelling import text as spelling
 
 _CODE = r"^0\d+$|^\d{16,}$"  # a leading zero, or more digits than a float holds
+_LETTERED = r"(?i)^[a-z]{1,2}\d[\d.]*$"  # such as the diagnosis V57; one alone may be a slip of the finger
 _SHOWS_POINT = r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,})|\d{4,}\.\d+)$"  # 1.234 might be a thousand and more
 _WHOLE = r"^(0|-?[1-9]\d{0,14})$"
 _SAMPLE = 500
@@ -96,6 +97,8 @@ class Cells:
             return "date"
         are_numbers = ~np.isnan(self.numbers("point"))
         if not (are_numbers | self.blank).all():
+            if spelling.matches(self.distinct, _LETTERED).sum() > 1:
+                return "text"
             are_numbers |= ~np.isnan(self.numbers("comma"))
         return (
             "number" if self._nearly_all(are_numbers) and not spelling.matches(self.distinct, _CODE).any() else "text"

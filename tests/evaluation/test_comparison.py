@@ -138,8 +138,8 @@ def test_paired_intervals_count_clusters():
         cluster = np.repeat(np.arange(150), rng.integers(1, 30, 150))
         ours, theirs = (rng.random((2, 150)) < 0.3)[:, cluster].astype(np.uint8)
         membership = Membership(tuple(map(Group, "Aab")), rng.integers(2, size=len(cluster)), disjoint([1, 1])[2])
-        for place, given in enumerate([cluster, None]):
-            rows = PairedRows(ours, theirs, GroupedRows(membership, None, given))
+        for place, known in enumerate([cluster, None]):
+            rows = PairedRows(ours, theirs, GroupedRows(membership, None, known))
             missed[place] += [
                 not low[0] <= 0 <= high[0] for low, high in (rows.by_group.limits(0.95), rows.worst.limits(0.95))
             ]

@@ -191,3 +191,8 @@ def test_written_text_stays_text(cells):
         for (cell, number), original in zip(rows, cells, strict=True):
             assert cell in (original, f"'{original}") and float(number) == -1e-7
             assert cell[0] not in "=@" and (cell[0] not in "+-" or set(cell[1:]) <= set("1.,e+-"))
+
+
+def test_a_few_lettered_codes_make_a_column_of_numbers_one_of_codes():
+    codes = ["250.01", "428", "414"] * 100 + ["V57", "E909"]
+    assert set(read("diagnosis,n\n" + "".join(f"{code},1\n" for code in codes)).diagnosis) == set(codes)

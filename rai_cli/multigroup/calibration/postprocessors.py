@@ -30,7 +30,7 @@ _FALSE_ALARM = 0.05  # the chance of any step, if the scores are right to begin 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PostProcessor(Learner):
-    """Shifts the logits of a model's scores on sets of rows where they are wrong on average, until there is no such set.
+    """Shifts the logits of a model's scores on sets of rows where they are wrong on average, until there is none.
 
     Parameters
     ----------

@@ -79,8 +79,8 @@ def test_a_changed_or_damaged_cache_is_never_served(people, tmp_path):
     assert first.fingerprint != second.fingerprint
     caches = list(tmp_path.glob("cache/parsed/*.parquet"))
     assert len(caches) == 2
-    for cache in caches:
-        cache.write_bytes(b"half")
+    for each in caches:
+        each.write_bytes(b"half")
     np.testing.assert_array_equal(features(acs.load(path=path)), features(second))
 
 

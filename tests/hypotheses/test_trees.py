@@ -1,0 +1,71 @@
+"""Boosted trees against LightGBM, and trees as plain data against the libraries that grew them."""
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn import ensemble, tree
+from sklearn.base import is_regressor
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from rai_cli import ERM, Boosted, BoostedRegressor
+from rai_cli.hypotheses.backends import backend_of
+from rai_cli.hypotheses.boosted import Part
+
+_BY_ROWS = "A leaf's least size and the bins count rows, so weights are not repeats."
+
+
+@parametrize_with_checks(
+    [Boosted(10, min_samples_leaf=2), BoostedRegressor(30, min_samples_leaf=2)],
+    expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": _BY_ROWS},
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def drawn(seed, classes):
+    """Two columns of codes and two of numbers. The new rows have blanks in all, and codes that are new."""
+    rng = np.random.default_rng(seed)
+    X, new = (np.column_stack([rng.integers(most, size=(600, 2)), rng.normal(size=(600, 2))]) for most in (12, 40))
+    signal = rng.normal(size=12)[X[:, 0].astype(int)] + X[:, 2] * X[:, 3] + rng.normal(size=600) / 2
+    X[rng.random((600, 4)) < [0.1, 0, 0.1, 0]] = np.nan
+    new[rng.random((600, 4)) < 0.1] = np.nan
+    return X, pd.qcut(signal, classes, labels=False) if classes else signal, np.vstack([X, new])
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 10**6), st.sampled_from([None, 2, 3]))
+def test_plain_trees_say_what_the_librarys_say(seed, classes):
+    X, y, new = drawn(seed, classes)
+    if classes:
+        theirs = tree.DecisionTreeClassifier(), ensemble.RandomForestClassifier(4), ensemble.ExtraTreesClassifier(4)
+    else:
+        theirs = tree.DecisionTreeRegressor(), ensemble.RandomForestRegressor(4)
+    ours = (Boosted if classes else BoostedRegressor)(15).fit_columns(Part(X, y), categorical=[0, 1])
+    assert len(ours.trees().sets)
+    for model in ours, *(each.set_params(random_state=seed).fit(X, y) for each in theirs):
+        expected = model.predict(new)[:, None] if is_regressor(model) else model.predict_proba(new)
+        np.testing.assert_allclose(backend_of(model).plain(model).outputs(new), expected, atol=1e-12)
+
+
+def test_boosted_trees_get_the_columns_as_lightgbm_would():
+    X, y, _ = drawn(0, 2)
+    table = pd.DataFrame({"code": pd.Categorical([f"c{code:02.0f}" for code in X[:, 1]]), "a": X[:, 2], "b": X[:, 3]})
+    table[["a", "b"]] = StandardScaler().fit_transform(table[["a", "b"]])  # as ours are, so that the bins agree
+    y = y ^ (X[:, 1] % 3 == 0)
+    expected = lightgbm.LGBMClassifier(n_estimators=20, n_jobs=1, verbosity=-1).fit(table, y).predict_proba(table)
+    np.testing.assert_allclose(ERM(Boosted(20)).fit(table, y).predict_proba(table), expected, atol=1e-6)
+
+
+def test_early_stopping_stops_on_noise():
+    rng = np.random.default_rng(0)
+    assert Boosted(early_stopping=True).fit(rng.normal(size=(2000, 3)), rng.integers(2, size=2000)).n_iter_ < 10
+
+
+@pytest.mark.parametrize("option", ["max_iter=0", "learning_rate=-1", "max_features=2"])
+def test_bad_settings_are_refused_before_any_fit(option, rai_run):
+    run = rai_run("hypothesis=boosted", f"hypothesis.{option}")
+    assert run.code == 2 and option.partition("=")[0] in run.err
