@@ -46,8 +46,10 @@ def route(rows: Rows, choice: Ints, outputs: Sequence[Callable[[Rows], Array]], 
     """Each row's output from the function chosen for it."""
     positions = {each: np.flatnonzero(choice == each) for each in np.flatnonzero(np.bincount(choice)).tolist()}
     sizes = {each: len(own) for each, own in positions.items()}
-    parts = side_by_side(lambda each: outputs[each](rows.take(positions[each])), sizes, threads) or [outputs[-1](rows)]
+    if len(sizes) < 2:
+        return outputs[next(iter(sizes), -1)](rows)
+    parts = side_by_side(lambda each: outputs[each](rows.take(positions[each])), sizes, threads)
     routed = np.empty((len(rows), *parts[-1].shape[1:]), dtype=parts[-1].dtype)
-    for own, part in zip(positions.values(), parts, strict=False):
+    for own, part in zip(positions.values(), parts, strict=True):
         routed[own] = part
     return routed

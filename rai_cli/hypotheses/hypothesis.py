@@ -49,10 +49,7 @@ class Hypothesis:
         if not len(features):
             return np.empty(0, float if self.n_classes is None else np.intp)
         if not (cuts or self.is_slow or isinstance(self.model, Plain)):
-            X, index = self.matrix(features, is_fit=False)
-            return np.ravel(self.model.predict(X)).astype(float if self.n_classes is None else np.intp, copy=False)[
-                index
-            ]
+            return self._predicted(features)
         outputs, index = self._outputs(features)
         return (outputs[:, 0] if self.n_classes is None else decide(outputs, self.costs if cuts else None))[index]
 
@@ -65,7 +62,7 @@ class Hypothesis:
         if self.costs is not None and self.is_weighted_by_costs:
             chances = chances / self.costs.by_class
             chances /= chances.sum(axis=1, keepdims=True)
-        return chances[index]
+        return chances.take(index, axis=0)
 
     def matrix(self, features: Features, is_fit: bool) -> tuple[Matrix, Ints]:
         """Distinct rows as the model takes them, and each row's position among those."""
@@ -81,6 +78,17 @@ class Hypothesis:
     def dense(self, X: Matrix) -> Matrix:
         wanted = self.takes in (BY_ROW, BY_COLUMN) and sparse.issparse(X)
         return X.toarray(order="F" if self.takes == BY_COLUMN else "C") if wanted else X
+
+    def _predicted(self, features: Features) -> Array:
+        """By the model's own `predict`. If that was asked about every distinct row, the answer is kept."""
+        answers = features.answers
+        if answers is not None and self in answers:
+            return answers[self].take(features.index)
+        X, index = self.matrix(features, is_fit=False)
+        said = np.ravel(self.model.predict(X)).astype(float if self.n_classes is None else np.intp, copy=False)
+        if answers is not None and X is features.distinct and (len(answers) + 1) * len(said) <= _MOST_ANSWERS:
+            answers[self] = said
+        return said.take(index)
 
     def _outputs(self, features: Features) -> tuple[Floats, Ints]:
         """Of distinct rows, with each row's position among those. A slow model's are kept while there is room."""

@@ -12,7 +12,7 @@ from rai_cli.fitting.cache import MEMORY, FitCache
 from rai_cli.fitting.cross_fitting import CrossFitted, Fold, Folds, Recorded
 from rai_cli.fitting.sample import Sample
 from rai_cli.fitting.threads import side_by_side, threads_for
-from rai_cli.hypotheses.backends import backend_of
+from rai_cli.hypotheses.backends import backend_of, fit_hypothesis
 from rai_cli.hypotheses.hypothesis import Hypothesis
 from rai_cli.metrics.metric import Loss, Predictor, output_of
 from rai_cli.metrics.predictions import SCORES
@@ -37,7 +37,8 @@ def fit_groups(sample: Sample, estimator: Any, near: Sequence[Hypothesis] | None
         return near[g] if near else known[groups[source[min(fitted, key=sizes.__getitem__, default=0)]]]
 
     def fit(g: int) -> None:
-        known[groups[g]] = (sample.take(membership.rows(g)) if g else sample).fit(estimator, start=start(g))
+        rows = sample.training().take(membership.rows(g)) if g else sample.training()
+        known[groups[g]] = fit_hypothesis(estimator, rows, start(g))
 
     largest_first = np.argsort(-sizes, kind="stable").tolist()
     wanted = {g: sizes[g] for g in largest_first if source[g] == g and groups[g] not in known}
@@ -105,7 +106,12 @@ class _OwnLosses(Sequence[tuple[Ints, Floats]]):
             rows, losses = self.kept[group]
             return rows.astype(np.intp), losses.astype(float)
         hypothesis, rows = self.hypotheses[group], self.sample.membership.rows(group)
-        losses = self.loss.of(hypothesis, self.sample if len(rows) == len(self.sample) else self.sample.take(rows))
+        sample, loss = self.sample, self.loss
+        if len(rows) == len(sample):
+            losses = loss.of(hypothesis, sample)
+        else:  # a hypothesis reads only the features, so nothing else is gathered for it
+            own = sample.features.take(rows) if isinstance(hypothesis, Hypothesis) else sample.take(rows)
+            losses = loss.checked(loss.function(sample.y.take(rows), loss.output(hypothesis, own)))
         if self.room > 0:
             self.kept[group] = rows.astype(np.int32), losses.astype(bool) if self.loss.is_binary else losses
             self.room -= sum(part.nbytes for part in self.kept[group])

@@ -26,6 +26,7 @@ def execute_with_head_start(plan: Plan) -> "Results":
         with importing():  # the child starts once what it needs is imported, and so inherits that
             import_module("rai_cli.datasets.dataset")
             load = children.enter_context(_reader(first)) if reads else build
+            import_module("sklearn.base")  # from deep within our own imports it takes 0.2 s longer on CPython 3.11
             from rai_cli.runner.sweep import execute
         return execute(plan, load)
 

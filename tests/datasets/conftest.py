@@ -2,6 +2,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+import folktables
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +14,8 @@ from rai_cli.datasets.sources.acs import TASKS
 def people():
     """Made-up rows with every column that a folktables task reads, as in a person file up to 2018."""
     rng, n = np.random.default_rng(0), 400
-    names = {name for task, more in TASKS.values() for name in (*task.features, task.target, *more)}
+    tasks = [(getattr(folktables, name), more) for name, more in TASKS.values()]
+    names = {name for task, more in tasks for name in (*task.features, task.target, *more)}
     table = pd.DataFrame({name: rng.integers(1, 3, n) for name in sorted(names)})
     table = table.assign(ST=6, AGEP=rng.integers(0, 95, n), RAC1P=rng.integers(1, 10, n), HISP=rng.integers(1, 4, n))
     table = table.assign(RELP=rng.choice([0, 1, 12, 13, 17], n), JWTR=rng.integers(1, 13, n))

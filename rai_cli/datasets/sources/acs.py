@@ -5,7 +5,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import folktables
 import pandas as pd
 
 from rai_cli.basics.settings import as_list
@@ -17,23 +16,16 @@ from rai_cli.system.files import existing
 from rai_cli.tables.columns import Column, Inputs
 from rai_cli.tables.delimited import require
 
-# Each task, and the columns that its filter reads.
+# Each task's name in folktables, and the columns that its filter reads.
 TASKS = {
-    "employment": (folktables.ACSEmployment, []),
-    "employment_filtered": (folktables.ACSEmploymentFiltered, ["PWGTP"]),
-    "income": (folktables.ACSIncome, ["PWGTP"]),
-    "income_poverty_ratio": (folktables.ACSIncomePovertyRatio, []),
-    "health_insurance": (folktables.ACSHealthInsurance, []),
-    "public_coverage": (folktables.ACSPublicCoverage, []),
-    "mobility": (folktables.ACSMobility, []),
-    "travel_time": (folktables.ACSTravelTime, ["PWGTP", "ESR"]),
-}
-_FILTERS = {
-    folktables.ACSEmploymentFiltered: folktables.employment_filter,
-    folktables.ACSIncome: folktables.adult_filter,
-    folktables.ACSPublicCoverage: folktables.public_coverage_filter,
-    folktables.ACSMobility: lambda people: people[~((people.AGEP <= 18) | (people.AGEP >= 35))],
-    folktables.ACSTravelTime: folktables.travel_time_filter,
+    "employment": ("ACSEmployment", []),
+    "employment_filtered": ("ACSEmploymentFiltered", ["PWGTP"]),
+    "income": ("ACSIncome", ["PWGTP"]),
+    "income_poverty_ratio": ("ACSIncomePovertyRatio", []),
+    "health_insurance": ("ACSHealthInsurance", []),
+    "public_coverage": ("ACSPublicCoverage", []),
+    "mobility": ("ACSMobility", []),
+    "travel_time": ("ACSTravelTime", ["PWGTP", "ESR"]),
 }
 CATEGORICAL = {
     *("MAR", "RELP", "ESP", "CIT", "MIG", "MIL", "ANC", "DREM", "RAC1P"),
@@ -64,9 +56,11 @@ def load(
 
     With a `label` the file is a folktables export: its rows are already filtered, and that column is the label.
     """
+    import folktables  # late: a command that had its data read ahead needs only this function's signature
+
     if task not in TASKS:
         raise unknown("ACS task", task, TASKS)
-    problem, filter_columns = TASKS[task]
+    problem, filter_columns = getattr(folktables, TASKS[task][0]), TASKS[task][1]
     needed = list(dict.fromkeys([*problem.features, *([] if label else [problem.target, *filter_columns])]))
     codes = [name for name in dict.fromkeys([*needed, "RAC1P", "ST"]) if name != (label or "").upper()]
     taken = {name.casefold() for name in [*codes, *GROUPS, "year", label or ""]}
@@ -95,7 +89,7 @@ def load(
     if label in problem.features:
         raise InputError(f"{label} is a feature of the {task} task, so it cannot be the label.")
 
-    table = people if label else _apply(problem, people)
+    table = people if label else _apply(task, problem, people)
     pooled = sorted(table["year"].dropna().unique()) if "year" in table else []
     return Dataset(
         name=_name(task, table, states, years, horizon, file),
@@ -158,9 +152,18 @@ def _choose(people: pd.DataFrame, states: Sequence[str], years: Sequence[int], p
     return people
 
 
-def _apply(problem: Any, people: pd.DataFrame) -> pd.DataFrame:
-    # folktables' own methods drop the columns that are not features, and groups may need those.
-    kept = _FILTERS.get(problem, lambda everyone: everyone)(people)
+def _apply(task: str, problem: Any, people: pd.DataFrame) -> pd.DataFrame:
+    """folktables' own methods drop the columns that are not features, and groups may need those."""
+    import folktables
+
+    filters = {
+        "employment_filtered": folktables.employment_filter,
+        "income": folktables.adult_filter,
+        "public_coverage": folktables.public_coverage_filter,
+        "mobility": lambda rows: rows[~((rows.AGEP <= 18) | (rows.AGEP >= 35))],
+        "travel_time": folktables.travel_time_filter,
+    }
+    kept = filters[task](people) if task in filters else people
     return kept.assign(label=problem.target_transform(kept[problem.target]).astype("int8"))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rai_cli.basics.arrays import Floats, Ints, Matrix, first_rows, n_rows, renumber, take_rows
+from rai_cli.basics.arrays import Array, Ints, Matrix, first_rows, n_rows, renumber, take_rows
 from rai_cli.hypotheses.encoding.factored import plain
 
 _WORTH_MERGING = 0.9  # above this share of distinct rows, the copy costs more than it saves
@@ -19,7 +19,7 @@ _WORTH_MERGING = 0.9  # above this share of distinct rows, the copy costs more t
 class Features:
     distinct: Matrix
     index: Ints  # each row's position in `distinct`
-    answers: WeakKeyDictionary[Any, Floats] | None = None  # by slow model: what it said of each distinct row, or NaN
+    answers: WeakKeyDictionary[Any, Array] | None = None  # by model: what it said of each distinct row, or NaN
 
     @classmethod
     def of(cls, X: Matrix) -> Self:
@@ -38,8 +38,13 @@ class Features:
     def __len__(self) -> int:
         return len(self.index)
 
+    @property
+    def features(self) -> Self:
+        """So that they can stand for their rows."""
+        return self
+
     def take(self, rows: Ints) -> Self:
-        return type(self)(self.distinct, self.index[rows], self.answers)
+        return type(self)(self.distinct, self.index.take(rows), self.answers)
 
     def remembering(self) -> Self:
         """For rows that will be asked about again and again. Their models must not change afterwards."""

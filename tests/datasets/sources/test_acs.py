@@ -3,6 +3,7 @@ import os
 import time
 import zipfile
 
+import folktables
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,7 +35,9 @@ def as_in_2023(people):
 @pytest.mark.parametrize("task", acs.TASKS)
 @pytest.mark.parametrize("layout", [lambda t: t, as_in_2023, lambda t: t.rename(columns=str.lower)])
 def test_agrees_with_folktables(task, layout, people, tmp_path):
-    X, y, _ = acs.TASKS[task][0].df_to_numpy(pd.read_csv(write(people, tmp_path / "reference.csv")))
+    X, y, _ = getattr(folktables, acs.TASKS[task][0]).df_to_numpy(
+        pd.read_csv(write(people, tmp_path / "reference.csv"))
+    )
     dataset = acs.load(task, path=write(layout(people), tmp_path / "people.csv"))
     np.testing.assert_array_equal(features(dataset), X)
     np.testing.assert_array_equal(dataset.table[dataset.label], y)
