@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,10 @@ from rai_cli.basics.arrays import Array, Floats, Ints, renumber
 from rai_cli.fitting.cache import FitCache
 from rai_cli.fitting.rows import Rows, route
 from rai_cli.fitting.sample import Sample
+from rai_cli.fitting.threads import side_by_side
 from rai_cli.metrics.metric import Predictor
+
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -91,8 +94,17 @@ class Folds:
         """For a model of which these are the fits without each fold."""
         return CrossFitted(models, self._by_source_row)
 
-    def cross_fit(self, fit: Callable[[Fold], Predictor]) -> CrossFitted:
-        return self.stand_in([fit(fold) for fold in self])
+    def cross_fit(self, fit: Callable[[Fold], Predictor], is_slow: bool = False) -> CrossFitted:
+        return self.stand_in(self.map(fit, is_slow))
+
+    def map(self, work: Callable[[Fold], T], is_slow: bool = False) -> list[T]:
+        """Slow work takes any spare threads."""
+        if not is_slow or self.sample.threads == 1:
+            return list(map(work, self))
+        folds = list(self)
+        return side_by_side(
+            lambda at: work(folds[at]), {at: len(fold.train) for at, fold in enumerate(folds)}, self.sample.threads
+        )
 
     @cached_property
     def _by_source_row(self) -> Ints:

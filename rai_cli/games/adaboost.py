@@ -8,6 +8,7 @@ from rai_cli.basics.settings import check_count, check_positive
 from rai_cli.errors import InputError
 from rai_cli.fitting.sample import Sample
 from rai_cli.games.ensemble import EnsembleLearner
+from rai_cli.hypotheses.backends import backend_of
 from rai_cli.hypotheses.hypothesis import Hypothesis
 from rai_cli.hypotheses.weights import weight_argument
 from rai_cli.metrics.catalogue import LOG
@@ -47,7 +48,8 @@ class AdaBoost(EnsembleLearner):
         members: list[Hypothesis] = []
         votes = []
         for _ in range(self.rounds):
-            member = sample.fit(base, weights, members[-1]) if members else sample.fit_overall(base)
+            last = members[-1] if members and not backend_of(base).extends else None
+            member = sample.fit(base, weights, last) if members else sample.fit_overall(base)
             wrong = member.predict_rows(sample) != sample.y
             error = np.average(wrong, weights=weights * stakes)
             is_useless = error >= 1 - 1 / k

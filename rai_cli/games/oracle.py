@@ -10,7 +10,7 @@ import numpy as np
 from rai_cli.basics.arrays import Array, Floats
 from rai_cli.fitting.cross_fitting import Fold, Folds, Recorded
 from rai_cli.fitting.sample import Sample
-from rai_cli.hypotheses.backends import is_exact
+from rai_cli.hypotheses.backends import backend_of, is_exact
 from rai_cli.hypotheses.hypothesis import Hypothesis
 from rai_cli.metrics.metric import Loss
 from rai_cli.metrics.predictions import DECISIONS
@@ -63,13 +63,14 @@ class Oracle:
                 fitted = part.fit_overall(self.estimator)
             else:  # a fold goes on only from its own fits: any other has seen its held-out rows
                 fitted = part.fit(self.estimator, own, self._latest.get(number))
-            self._latest[number] = fitted
+            if number not in self._latest or not backend_of(self.estimator).extends:  # or members would grow and grow
+                self._latest[number] = fitted
             return fitted
 
         if not self.n_folds:
             member = Member(fit(None))
             return Reply(self._compact(self.loss.of(member.hypothesis, self.sample)), lambda: member)
-        losses = self.loss.of(self._folds.cross_fit(fit), self.sample)
+        losses = self.loss.of(self._folds.cross_fit(fit, backend_of(self.estimator).is_slow), self.sample)
         self._latest.setdefault(None, self.sample.fit_overall(self.estimator))
         return Reply(self._compact(losses), lambda: Member(fit(None)))
 

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone, is_regressor
 from sklearn.utils import get_tags
 
-from rai_cli.basics.arrays import Array, Floats, Ints
+from rai_cli.basics.arrays import Array, Floats, Ints, first_rows, renumber
 from rai_cli.hypotheses.boosted import Boosted, BoostedRegressor, Part
 from rai_cli.hypotheses.encoding.columns import Columns
 from rai_cli.hypotheses.encoding.encoder import Encoder
@@ -58,6 +58,7 @@ class Backend:
 
     is_convex: ClassVar[bool] = False  # where a fit starts has no bearing on its result
     is_slow: ClassVar[bool] = False  # see `Hypothesis`
+    extends: ClassVar[bool] = False  # going on from a fit adds to it
     dense: ClassVar[str] = BY_ROW
 
     def blank(self, estimator: Any, rows: Training) -> Hypothesis:
@@ -70,7 +71,8 @@ class Backend:
         )
         return Hypothesis(None, rows.n_classes, takes=AS_GIVEN if stays else self.dense, is_slow=self.is_slow)
 
-    def fit(self, estimator: Any, rows: Training, blank: Hypothesis, previous: Any) -> Any:
+    def fit(self, estimator: Any, rows: Training, blank: Hypothesis, start: Hypothesis | None) -> Any:
+        previous = start and start.model
         model = deepcopy(previous).set_params(warm_start=True) if _resumes(previous, rows.y) else clone(estimator)
         weighted = {} if rows.weights is None or (rows.weights == 1).all() else {weight_argument(model): rows.weights}
         model.fit(blank.dense(rows.features.expand()), rows.y, **weighted)
@@ -92,10 +94,10 @@ class _Tallied(Backend):
     def blank(self, estimator: Any, rows: Training) -> Hypothesis:
         return Hypothesis(None, rows.n_classes)
 
-    def fit(self, estimator: Any, rows: Training, blank: Hypothesis, previous: Any) -> Any:
+    def fit(self, estimator: Any, rows: Training, blank: Hypothesis, start: Hypothesis | None) -> Any:
         X, index = blank.matrix(rows.features, is_fit=True)
         tallies = tally(index, rows.y, rows.weights, (X.shape[0], rows.n_classes or 0))
-        return clone(estimator).fit_tallies(X, tallies, previous)
+        return clone(estimator).fit_tallies(X, tallies, start and start.model)
 
 
 class _Logistic(_Tallied):
@@ -125,14 +127,23 @@ class _Linear(Backend):
 
 
 class _Boosted(Backend):
-    is_slow = True
+    is_slow = extends = True
 
     def blank(self, estimator: Any, rows: Training) -> Hypothesis:
         columns = None if rows.encoder is None else Columns.of(rows.encoder)
         return Hypothesis(None, rows.n_classes, takes=BY_ROW, columns=columns, is_slow=True)
 
-    def fit(self, estimator: Any, rows: Training, blank: Hypothesis, previous: Any) -> Any:
-        return self.grow(estimator, blank, *map(rows.take, estimator.split(rows.y, rows.cluster)))
+    def fit(self, estimator: Any, rows: Training, blank: Hypothesis, start: Hypothesis | None) -> Any:
+        if start is None or (
+            rows.n_classes and not len(np.unique(rows.y)) == len(start.model.classes_) == rows.n_classes
+        ):
+            return self.grow(estimator, blank, *map(rows.take, estimator.split(rows.y, rows.cluster)))
+        offsets = (
+            start.predict_rows(rows)[:, None] if rows.n_classes is None else np.log(start.proba_rows(rows) + 1e-300)
+        )
+        return start.model.extended(
+            self._part(rows, blank, np.diff(offsets) if rows.n_classes == 2 else offsets), blank.categorical
+        )
 
     def fit_with(self, estimator: Any, rows: Training, held_out: Training) -> Hypothesis:
         """Add trees while they help on the rows `held_out`."""
@@ -143,23 +154,23 @@ class _Boosted(Backend):
         return replace(blank, model=model, seen=getattr(model, "classes_", None), costs=rows.costs)
 
     def grow(self, estimator: Any, blank: Hypothesis, *parts: Training) -> Any:
-        categorical = [] if blank.columns is None else blank.columns.categorical
-        return clone(estimator).fit_columns(
-            *(self._part(rows, blank) for rows in parts if len(rows.y)), categorical=categorical
-        )
+        own = (self._part(rows, blank) for rows in parts if len(rows.y))
+        return clone(estimator).fit_columns(*own, categorical=blank.categorical)
 
-    def _part(self, rows: Training, blank: Hypothesis) -> Part:
+    def _part(self, rows: Training, blank: Hypothesis, offsets: Floats | None = None) -> Part:
         """Repeats of a row and its class are one weighted row."""
         X, index = blank.matrix(rows.features, is_fit=True)
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
         if rows.n_classes is None or len(X) == len(index):
-            return Part(X[index], rows.y, weights)
-        tallies = tally(index, rows.y, weights, (len(X), rows.n_classes))
-        distinct, y = tallies.nonzero()
-        return Part(X[distinct], y, tallies[distinct, y])
+            return Part(X[index], rows.y, weights, offsets)
+        pair = renumber(index * rows.n_classes + rows.y, len(X) * rows.n_classes)[1]
+        first = first_rows(pair)
+        return Part(
+            X[index[first]], rows.y[first], np.bincount(pair, weights), None if offsets is None else offsets[first]
+        )
 
     def plain(self, model: Boosted | BoostedRegressor) -> Plain:
-        return replace(model.trees(), link="sum" if is_regressor(model) else "logit")
+        return replace(model.trees_, link="sum" if is_regressor(model) else "logit")
 
     def regressor(self, classifier: Any, loss: str) -> Any:
         return BoostedRegressor(**classifier.get_params(), loss=loss)
@@ -264,8 +275,7 @@ def fit_hypothesis(estimator: Any, rows: Training, start: Hypothesis | None = No
         rows = replace(rows, weights=costly * (weights.sum() / costly.sum()))  # the total sets a penalty's strength
     backend = backend_of(estimator)
     blank = backend.blank(estimator, rows)
-    previous = start.model if start is not None and type(start.model) is type(estimator) else None
-    model = backend.fit(estimator, rows, blank, previous)
+    model = backend.fit(estimator, rows, blank, start if start and type(start.model) is type(estimator) else None)
     seen = None if rows.n_classes is None else getattr(model, "classes_", None)
     return replace(blank, model=model, seen=seen, costs=rows.costs, is_weighted_by_costs=weighs)
 

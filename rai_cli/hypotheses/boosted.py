@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_regressor
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -15,7 +15,7 @@ from rai_cli.basics.arrays import Array, Floats, Ints, Matrix
 from rai_cli.basics.settings import check_count, check_not_negative, check_number, check_positive, check_share
 from rai_cli.errors import InputError
 from rai_cli.hypotheses.plain.layers import class_chances
-from rai_cli.hypotheses.plain.trees import Tree, Trees
+from rai_cli.hypotheses.plain.lightgbm_text import lightgbm_trees
 from rai_cli.hypotheses.weights import check_weights
 from rai_cli.splits.splitter import Splitter
 
@@ -101,9 +101,19 @@ class _Booster(BaseEstimator):
             if each is not None and len(each.y)
         ]
         stopping = [lightgbm.early_stopping(self.n_iter_no_change, verbose=False)] * (len(data) - 1)
-        self.booster_: Any = lightgbm.train(settings, data[0], self.max_iter, data[1:], callbacks=stopping)
-        self.n_features_in_, self.n_iter_ = rows.X.shape[1], self.booster_.current_iteration()
+        booster = lightgbm.train(
+            settings, data[0], self.max_iter, data[1:], callbacks=stopping, keep_training_booster=True
+        )
+        self.trees_ = lightgbm_trees(booster.model_to_string())
+        self.n_features_in_, self.n_iter_ = rows.X.shape[1], len(self.trees_.roots) // len(self.trees_.baseline)
         return self
+
+    def extended(self, rows: Part, categorical: Sequence[int]) -> Self:
+        """A copy with a tenth more trees at twice the rate, grown on rows whose `offsets` are its scores."""
+        more = clone(self).set_params(max_iter=max(1, self.max_iter // 10), learning_rate=2 * self.learning_rate)
+        more.fit_columns(rows, categorical=categorical).set_params(**self.get_params())
+        more.trees_, more.n_iter_ = self.trees_.followed_by(more.trees_), self.n_iter_ + more.n_iter_
+        return more
 
     def _labelled(self, rows: Part, held_out: Part | None) -> tuple[Part, Part | None, dict[str, Any]]:
         """The rows as LightGBM takes them, and its objective."""
@@ -113,13 +123,7 @@ class _Booster(BaseEstimator):
         """The sums of the trees, rows by scores."""
         check_is_fitted(self)
         X = validate_data(self, X, ensure_all_finite="allow-nan", dtype=float, reset=False)
-        if isinstance(self.booster_, Trees):  # it was loaded from a file
-            return self.booster_.outputs(X)
-        return np.reshape(self.booster_.predict(X, raw_score=True, num_threads=1), (len(X), -1))
-
-    def trees(self) -> Trees:
-        """Those whose sums are the `scores`."""
-        return self.booster_ if isinstance(self.booster_, Trees) else lightgbm_trees(self.booster_, "sum")
+        return self.trees_.outputs(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -193,26 +197,3 @@ def import_lightgbm() -> Any:
             "Boosted trees need the OpenMP library. Install it: `apt install libgomp1` or `brew install libomp`."
         ) from None
     return lightgbm
-
-
-def lightgbm_trees(booster: Any, link: str) -> Trees:
-    dumped = booster.dump_model()
-    trees = [_tree(each["tree_structure"]) for each in dumped["tree_info"]]
-    return Trees.of(trees, np.zeros(dumped["num_tree_per_iteration"]), link)
-
-
-def _tree(root: dict[str, Any]) -> Tree:
-    nodes, rows, categories = [root], [], {}
-    for number, node in enumerate(nodes):  # it grows as children are met
-        if "leaf_value" in node:
-            rows.append((-1, -1, 0, 0.0, False, [node["leaf_value"]]))
-            continue
-        if node["decision_type"] == "==":
-            categories[number] = list(map(int, str(node["threshold"]).split("||")))
-            threshold, missing_left = 0.0, False
-        else:  # where training had no missing value, one is taken as 0
-            threshold = node["threshold"]
-            missing_left = node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
-        rows.append((len(nodes), len(nodes) + 1, node["split_feature"], threshold, missing_left, [0.0]))
-        nodes += [node["left_child"], node["right_child"]]
-    return Tree(*map(np.array, zip(*rows, strict=True)), categories)  # type: ignore[call-arg,arg-type]

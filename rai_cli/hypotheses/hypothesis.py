@@ -44,6 +44,11 @@ class Hypothesis:
     def has_chances(self) -> bool:
         return self.n_classes is not None and (isinstance(self.model, Plain) or hasattr(self.model, "predict_proba"))
 
+    @property
+    def categorical(self) -> list[int]:
+        """The columns of its `matrix` that hold codes."""
+        return [] if self.columns is None else self.columns.categorical
+
     def predict_rows(self, rows: HasFeatures) -> Array:
         features, cuts = rows.features, self.costs is not None and not self.is_weighted_by_costs
         if not len(features):

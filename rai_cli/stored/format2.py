@@ -93,8 +93,6 @@ class _Writer:
         settings = estimator.get_params(deep=False)
         settings |= {name: None for name in _NOT_KEPT if not isinstance(settings.get(name), str | int | None)}
         learned = {name: value for name, value in vars(estimator).items() if _is_learned(name)}
-        if "booster_" in learned:
-            learned["booster_"] = estimator.trees()
         return {"settings": self._each(settings), "learned": self._each(learned)}
 
     def _recipe(self, value: Any) -> dict[str, Any] | None:

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rai_cli import ERM, Boosted, BoostedRegressor
 from rai_cli.hypotheses.backends import backend_of
-from rai_cli.hypotheses.boosted import Part
+from rai_cli.hypotheses.plain.lightgbm_text import lightgbm_trees
 
 _BY_ROWS = "A leaf's least size and the bins count rows, so weights are not repeats."
 
@@ -43,12 +43,25 @@ def test_plain_trees_say_what_the_librarys_say(seed, classes):
     if classes:
         theirs = tree.DecisionTreeClassifier(), ensemble.RandomForestClassifier(4), ensemble.ExtraTreesClassifier(4)
     else:
-        theirs = tree.DecisionTreeRegressor(), ensemble.RandomForestRegressor(4)
-    ours = (Boosted if classes else BoostedRegressor)(15).fit_columns(Part(X, y), categorical=[0, 1])
-    assert len(ours.trees().sets)
-    for model in ours, *(each.set_params(random_state=seed).fit(X, y) for each in theirs):
+        theirs = tree.DecisionTreeRegressor(), ensemble.RandomForestRegressor(6, max_depth=4)
+    for model in (each.set_params(random_state=seed).fit(X, y) for each in theirs):
         expected = model.predict(new)[:, None] if is_regressor(model) else model.predict_proba(new)
         np.testing.assert_allclose(backend_of(model).plain(model).outputs(new), expected, atol=1e-12)
+
+
+@settings(max_examples=25)
+@given(
+    st.integers(0, 10**6), st.sampled_from([None, 2, 3]), st.sampled_from([2, 31, 32, 50]), st.sampled_from([3, 400])
+)
+def test_lightgbms_trees_are_read_whole(seed, classes, leaves, least):
+    X, y, new = drawn(seed, classes)
+    settings = {"num_leaves": leaves, "min_data_in_leaf": least, "min_data_per_group": 5, "verbosity": -1, "n_jobs": 1}
+    settings |= {"objective": "multiclass", "num_class": classes} if classes else {}
+    booster = lightgbm.train(settings, lightgbm.Dataset(X * [7, 1, 1, 1], y, categorical_feature=[0, 1]), 12)
+    trees = lightgbm_trees(booster.model_to_string())
+    for rows in new * [7, 1, 1, 1], new[-20:]:  # many are looked up, and a few are walked
+        expected = booster.predict(rows, raw_score=True, num_threads=1).reshape(len(rows), -1)
+        np.testing.assert_allclose(trees.outputs(rows), expected, atol=1e-12)
 
 
 def test_boosted_trees_get_the_columns_as_lightgbm_would():

@@ -1,19 +1,23 @@
 """Decision trees as arrays: a stump, one tree, a forest, or boosted trees."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from rai_cli.basics.arrays import Bools, Floats, Ints, Matrix, renumber
+from rai_cli.basics.arrays import Bools, Floats, Ints, Matrix
 from rai_cli.errors import InputError
 from rai_cli.hypotheses.plain.base import Plain, ensure
 from rai_cli.hypotheses.plain.layers import class_chances
+from rai_cli.hypotheses.plain.leaf_masks import MOST_LEAVES, LeafMasks
 
-_ROWS = 8_192  # at a time
+_CELLS = 1 << 22  # of the features, at a time
+_WORTH_MASKS = 500  # rows
+_MASKED = 256  # trees at a time
 _WALKS = 32_768  # rows times trees at a time, so that their arrays stay in the cache
 _STEPS = 4  # between looks at which walks have ended
 LINKS = ("mean", "sum", "logit")
@@ -28,7 +32,6 @@ class Tree(NamedTuple):
     threshold: Floats  # values up to it go left
     missing_left: Bools
     values: Floats  # nodes by outputs
-    categories: Mapping[int, Sequence[int]] = {}  # for a node that splits on codes, those that go left
 
 
 @dataclass(eq=False)
@@ -49,38 +52,43 @@ class Trees(Plain):
 
     @classmethod
     def of(cls, trees: Sequence[Tree], baseline: Floats, link: str, single_precision: bool = False) -> Self:
-        sizes = [len(tree.left) for tree in trees]
-        roots = np.cumsum([0, *sizes[:-1]])
-        left, right, feature, threshold, missing_left, values = (
-            np.concatenate([t[at] for t in trees]) for at in range(6)
-        )
-        is_leaf = left < 0
-        children = np.column_stack([left, right]) + roots.repeat(sizes)[:, None]
+        nodes = Tree(*map(np.concatenate, zip(*trees, strict=True)))
+        return cls.joined(nodes, np.array([len(tree.left) for tree in trees]), baseline, link, single_precision)
+
+    @classmethod
+    def joined(cls, nodes: Tree, sizes: Ints, baseline: Floats, link: str, single_precision: bool = False) -> Self:
+        """From the nodes of trees of these sizes, end to end. None splits on codes."""
+        roots, is_leaf = sizes.cumsum() - sizes, nodes.left < 0
+        children = np.column_stack([nodes.left, nodes.right]) + roots.repeat(sizes)[:, None]
         children[is_leaf] = np.flatnonzero(is_leaf)[:, None]
-        listed = {
-            root + node: codes
-            for root, tree in zip(roots, trees, strict=True)
-            for node, codes in tree.categories.items()
-        }
-        category_set = np.full(len(left), -1, dtype=np.int32)
-        sets = np.zeros((len(listed), 1 + max(map(max, listed.values()), default=0)), dtype=bool)
-        for number, (node, codes) in enumerate(listed.items()):
-            category_set[node], sets[number, list(codes)] = number, True
-        splits = (
-            np.where(is_leaf, 0, feature).astype(np.int32),
-            np.where(is_leaf, 0.0, threshold),
-            missing_left.astype(bool),
-        )
         return cls(
             roots,
             children.astype(np.int32),
-            *splits,
-            category_set,
-            sets,
-            values[is_leaf],
+            np.where(is_leaf, 0, nodes.feature).astype(np.int32),
+            np.where(is_leaf, 0.0, nodes.threshold),
+            nodes.missing_left.astype(bool),
+            np.full(len(is_leaf), -1, dtype=np.int32),
+            np.zeros((0, 1), dtype=bool),
+            nodes.values[is_leaf],
             baseline,
             link,
             single_precision,
+        )
+
+    def followed_by(self, other: "Trees") -> Self:
+        """These trees, and then those."""
+        count, width = len(self.children), max(self.sets.shape[1], other.sets.shape[1])
+        joined = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)])
+            for name in ("feature", "threshold", "missing_left", "leaves")
+        }
+        return replace(
+            self,
+            **joined,
+            roots=np.append(self.roots, other.roots + count),
+            children=np.vstack([self.children, other.children + count]),
+            category_set=np.append(self.category_set, other.category_set + len(self.sets) * (other.category_set >= 0)),
+            sets=np.vstack([np.pad(each.sets, ((0, 0), (0, width - each.sets.shape[1]))) for each in (self, other)]),
         )
 
     def __post_init__(self) -> None:
@@ -95,11 +103,11 @@ class Trees(Plain):
             "a tree's positions are not whole numbers",
         )
         goes_on = (self.children > np.arange(count)[:, None]) & (self.children < count)
-        ensure((goes_on.all(axis=1) | self._is_leaf).all(), "a tree's branch leads back, or out of the tree")
+        ensure((goes_on.all(axis=1) | self.is_leaf).all(), "a tree's branch leads back, or out of the tree")
         ensure(len(self.roots) and ((self.roots >= 0) & (self.roots < count)).all(), "a tree has no root")
         ensure((self.feature >= 0).all(), "a tree names no feature")
         ensure(self.sets.ndim == 2 and (self.category_set < len(self.sets)).all(), "a tree lacks a set of categories")
-        ensure(self.leaves.ndim == 2 and len(self.leaves) == self._is_leaf.sum(), "a tree's leaves lack values")
+        ensure(self.leaves.ndim == 2 and len(self.leaves) == self.is_leaf.sum(), "a tree's leaves lack values")
         ensure(
             self.leaves.shape[1] in (1, len(self.baseline)) and self.link in LINKS, "the trees' outputs do not add up"
         )
@@ -107,32 +115,29 @@ class Trees(Plain):
     def outputs(self, X: Matrix) -> Floats:
         if X.shape[1] <= self.feature.max():
             raise InputError(f"The trees need {self.feature.max() + 1} features, and the rows have {X.shape[1]}.")
-        used, feature = self._used
+        used, column = self._used
         scores = np.tile(self.baseline.astype(float), (X.shape[0], 1))
-        for start in range(0, X.shape[0], _ROWS):
-            block = X[start : start + _ROWS][:, used]
+        step = max(1, _CELLS // len(used))
+        for start in range(0, X.shape[0], step):
+            block = X[start : start + step][:, used]
             block = block.toarray() if sparse.issparse(block) else block
-            self._add(
-                np.ascontiguousarray(block, np.float32 if self.single_precision else float),
-                feature,
-                scores[start : start + _ROWS],
-            )
-        return (
-            class_chances(scores)
-            if self.link == "logit"
-            else scores / len(self.roots)
-            if self.link == "mean"
-            else scores
-        )
+            block = np.ascontiguousarray(block, np.float32 if self.single_precision else float)
+            turns = scores.shape[1] // self.leaves.shape[1]
+            for turn, own in enumerate(np.split(scores[start : start + step], turns, axis=1)):
+                self._add(block, column, self.roots[turn::turns], own)
+        if self.link == "logit":
+            return class_chances(scores)
+        return scores / len(self.roots) if self.link == "mean" else scores
 
-    def _add(self, X: Floats, feature: Ints, scores: Floats) -> None:
-        turns, together = scores.shape[1] // self.leaves.shape[1], max(1, _WALKS // len(X))
-        for turn, own in enumerate(np.split(scores, turns, axis=1)):
-            roots = self.roots[turn::turns]
-            for first in range(0, len(roots), together):
-                own += self.leaves[self._leaf_number[self._walk(X, feature, roots[first : first + together])]].sum(
-                    axis=0
-                )
+    def _add(self, X: Floats, column: Ints, roots: Ints, scores: Floats) -> None:
+        if len(X) >= _WORTH_MASKS and len(roots) >= _WORTH_MASKS // 100 and self._are_small:
+            for first in range(0, len(roots), _MASKED):
+                scores[:, 0] += LeafMasks(self, roots[first : first + _MASKED]).sums(X, column)
+            return
+        feature, together = column[self.feature], max(1, _WALKS // len(X))
+        for start, first in product(range(0, len(X), _WALKS), range(0, len(roots), together)):
+            reached = self._walk(X[start : start + _WALKS], feature, roots[first : first + together])
+            scores[start : start + _WALKS] += self.leaves[self.leaf_number[reached]].sum(axis=0)
 
     def _walk(self, X: Floats, feature: Ints, roots: Ints) -> Ints:
         """Trees by rows: the leaf that each reaches. All walks go down one level at a time."""
@@ -151,21 +156,37 @@ class Trees(Plain):
                     right = np.where(np.isnan(value), ~self.missing_left.take(node), right)
                 node = children.take(2 * node + right)
             reached[walking] = node
-            going = np.flatnonzero(~self._is_leaf.take(node))
+            going = np.flatnonzero(~self.is_leaf.take(node))
             node, offset, walking = node.take(going), offset.take(going), walking.take(going)
         return reached.reshape(len(roots), -1)
 
     @cached_property
-    def _is_leaf(self) -> Bools:
+    def is_leaf(self) -> Bools:
         return (self.children == np.arange(len(self.children))[:, None]).all(axis=1)
 
     @cached_property
-    def _leaf_number(self) -> Ints:
-        return self._is_leaf.cumsum() - 1
+    def leaf_number(self) -> Ints:
+        return self.is_leaf.cumsum() - 1
 
     @cached_property
     def _used(self) -> tuple[Ints, Ints]:
-        return renumber(self.feature, int(self.feature.max()) + 1)
+        """The features that are read, and each feature's place among those."""
+        is_used = np.bincount(self.feature) > 0
+        return np.flatnonzero(is_used), is_used.cumsum() - 1
+
+    @cached_property
+    def leaf_counts(self) -> Ints:
+        """Under each node, if the trees are small. Otherwise some count is above `MOST_LEAVES`."""
+        counts, splits = np.ones(len(self.children), dtype=np.int64), np.flatnonzero(~self.is_leaf)
+        left, right = self.children[splits].T
+        while counts.max() <= MOST_LEAVES and ((summed := counts[left] + counts[right]) != counts[splits]).any():
+            counts[splits] = summed
+        return counts
+
+    @cached_property
+    def _are_small(self) -> bool:
+        few = self.leaves.shape[1] == 1 and len(self.leaves) <= MOST_LEAVES * len(self.roots)
+        return few and bool(self.leaf_counts.max() <= MOST_LEAVES)
 
     @cached_property
     def _numeric_threshold(self) -> Floats:
