@@ -19,6 +19,7 @@ __getattr__, __all__ = exports(
         ),
         "multigroup.auto": ("Auto",),
         "multigroup.calibration": ("Multiaccuracy", "Multicalibration"),
+        "multigroup.parity": ("Parity",),
         "multigroup.realizable": ("ConsistentMajority", "OneInclusion", "RealizableERM"),
         "games": ("RAIGame", "AdaBoost", "OnlineGroupDRO", "ChiSquareSGD"),
         "auditing.audit": ("Audit", "audit"),

@@ -23,9 +23,10 @@ from rai_cli.errors import InputError
 from rai_cli.fitting.cache import FitCache
 from rai_cli.fitting.rows import Rows
 from rai_cli.fitting.sample import Sample
+from rai_cli.fitting.threads import spare_threads
 from rai_cli.groups import ALL, Membership
 from rai_cli.groups.rules import other_columns
-from rai_cli.hypotheses.backends import cuts_by_cost, seeded
+from rai_cli.hypotheses.backends.fitting import cuts_by_cost, seeded
 from rai_cli.hypotheses.encoding.encoder import Encoder
 from rai_cli.hypotheses.encoding.features import Features
 from rai_cli.hypotheses.encoding.training_table import TrainingTable
@@ -179,7 +180,7 @@ class Learner(BaseEstimator):
         )
         searchable = other_columns(table.columns, as_names(self.cluster_))
         own = {"cluster": clusters and clusters.codes, "recipe": as_recipe(self.groups), "searchable": searchable}
-        return self.fit_sample(Sample(*rows, cache=FitCache(), raw=X, **own))  # type: ignore[arg-type]
+        return self.fit_sample(Sample(*rows, cache=FitCache(), raw=X, threads=spare_threads(), **own))  # type: ignore[arg-type]
 
     def fit_sample(self, sample: Sample) -> Self:
         """Fit rows that are already checked and encoded. Learners share their fits through the sample's cache."""

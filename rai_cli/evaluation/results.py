@@ -12,6 +12,7 @@ import pandas as pd
 from rai_cli.basics.arrays import Array, Bools
 from rai_cli.basics.settings import as_names, check_count
 from rai_cli.errors import InputError
+from rai_cli.evaluation.changes import CHANGE_FIGURES, with_verdicts
 from rai_cli.evaluation.scored import ScoredRows, metrics_columns
 from rai_cli.evaluation.summary import overview, summarise, summarise_metrics
 from rai_cli.metrics.catalogue import check_metric_names, matching_metrics
@@ -27,7 +28,7 @@ class Results:
 
     Attributes
     ----------
-    errors, metrics, summary, overview : the tables of the same names.
+    errors, metrics, changes, summary, overview : the tables of the same names.
     folder, manifest : where they are, and what was run.
     """
 
@@ -93,6 +94,18 @@ class Results:
     def metrics(self) -> pd.DataFrame:
         """One row per run, seed, split, group and metric. Those asked for by name are of held-out rows only."""
         return self._table(self._metrics_of)
+
+    @cached_property
+    def changes(self) -> pd.DataFrame | None:
+        """For the repairs among the runs, if any: one row per run, seed, group and metric, on test rows."""
+
+        def of_job(job: JobEntry) -> Iterator[tuple[str, dict[str, Any]]]:
+            if (record := self.record(job)).changes is not None:
+                names = record.details["groups"], record.details["changes"]
+                yield "test", metrics_columns(*names, record.changes, CHANGE_FIGURES)
+
+        has_repair = any(self.record(job).changes is not None for job in self.jobs())
+        return with_verdicts(self._table(of_job)) if has_repair else None
 
     def predictions(self) -> pd.DataFrame:
         """Each held-out row's `row` (its position in the data, from 0), `label`, `prediction` and any `score`."""

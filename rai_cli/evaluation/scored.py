@@ -100,12 +100,14 @@ def metrics_table(groups: Sequence[str], metrics: Sequence[str], figures: Floats
     return pd.DataFrame(metrics_columns(groups, metrics, figures))
 
 
-def metrics_columns(groups: Sequence[str], metrics: Sequence[str], figures: Floats) -> dict[str, Array]:
+def metrics_columns(
+    groups: Sequence[str], metrics: Sequence[str], figures: Floats, names: Sequence[str] = FIGURES
+) -> dict[str, Array]:
     """Group by group. A metric that a group has no rows for is left out."""
-    value, n, low, high = figures.transpose(1, 2, 0).reshape(len(FIGURES), -1)
-    group, metric = (
-        np.array(groups, dtype=object).repeat(len(metrics)),
-        np.tile(np.array(metrics, dtype=object), len(groups)),
-    )
-    columns = {"group": group, "metric": metric, "value": value, "n": n.astype(int), "ci_low": low, "ci_high": high}
-    return {name: values[n > 0] for name, values in columns.items()}
+    columns: dict[str, Array] = {
+        "group": np.array(groups, dtype=object).repeat(len(metrics)),
+        "metric": np.tile(np.array(metrics, dtype=object), len(groups)),
+        **dict(zip(names, figures.transpose(1, 2, 0).reshape(len(names), -1), strict=True)),
+    }
+    columns["n"] = columns["n"].astype(int)
+    return {name: values[columns["n"] > 0] for name, values in columns.items()}

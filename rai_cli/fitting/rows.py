@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from rai_cli.basics.arrays import Array, Ints
+from rai_cli.basics.arrays import Array, Floats, Ints
 from rai_cli.fitting.threads import side_by_side
 from rai_cli.groups import Membership
 from rai_cli.hypotheses.encoding.features import Features
@@ -33,6 +34,12 @@ class Rows:
 
     def take(self, rows: Ints) -> Self:
         return replace(self, **self._taken(rows))
+
+    def beside(self, inputs: Floats) -> Self:
+        """With these columns as features too."""
+        X = self.features.expand()
+        joined = sparse.hstack([X, inputs], format="csr") if sparse.issparse(X) else np.hstack([X, inputs])
+        return replace(self, features=Features.of(joined).remembering())
 
     def _taken(self, rows: Ints) -> dict[str, Any]:
         return {

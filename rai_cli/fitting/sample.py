@@ -11,8 +11,9 @@ from rai_cli.errors import InputError
 from rai_cli.fitting.cache import FitCache
 from rai_cli.fitting.rows import Rows
 from rai_cli.groups import ALL, Groups
-from rai_cli.hypotheses.backends import Training, fit_hypothesis
-from rai_cli.hypotheses.encoding.encoder import Encoder
+from rai_cli.hypotheses.backends.base import Training
+from rai_cli.hypotheses.backends.fitting import fit_hypothesis
+from rai_cli.hypotheses.encoding.encoder import Encoder, Standardised
 from rai_cli.hypotheses.hypothesis import Hypothesis
 from rai_cli.metrics.predictions import Costs
 from rai_cli.splits.splitter import Splitter
@@ -40,6 +41,11 @@ class Sample(Rows):
         by_row = {name: getattr(self, name) for name in ("y", "weights", "cluster", "given_folds")}
         taken = {name: values[rows] for name, values in by_row.items() if values is not None}
         return super()._taken(rows) | taken | {"cache": FitCache()}
+
+    def beside(self, inputs: Floats) -> Self:
+        numbers = [Standardised(f"input {at}", 0.0, 1.0, False) for at in range(inputs.shape[1])]
+        encoder = self.encoder and Encoder([*self.encoder.parts, *numbers])
+        return replace(super().beside(inputs), encoder=encoder, cache=FitCache())
 
     @property
     def row_weights(self) -> Floats:
@@ -84,6 +90,10 @@ class Sample(Rows):
         """The standard deviation of the weighted sum of these rows' values, if in truth they average 0."""
         values = values if self.weights is None else values * self.weights[rows]
         return float(np.linalg.norm(values if self.cluster is None else np.bincount(self.cluster[rows], values)))
+
+    def is_beyond_noise(self, saved: Floats, z: float) -> bool:
+        """Whether the loss saved on each row adds up to more than z of its standard deviations."""
+        return bool(self.weigh(saved).sum() > z * self.noise(np.arange(len(self)), saved))
 
     @property
     def splitter(self) -> Splitter:

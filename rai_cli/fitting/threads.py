@@ -1,9 +1,10 @@
 """Working on several groups at once, when a run has fewer jobs than cores."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
 from rai_cli.hypotheses.hypothesis import Hypothesis
@@ -11,6 +12,17 @@ from rai_cli.hypotheses.hypothesis import Hypothesis
 T = TypeVar("T")
 
 _WORTH_A_THREAD = 1_500  # rows; with fewer, most of the time is Python's, and threads only wait for each other
+
+
+@cache
+def thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def spare_threads() -> int:
+    """As many as OpenMP may use, which is how scikit-learn's own estimators are held back."""
+    limits = [pool["num_threads"] for pool in thread_pools().select(user_api="openmp").info()]
+    return min([cpu_count(), *limits])
 
 
 def threads_for(predictor: Any, spare: int) -> int:

@@ -8,7 +8,7 @@ from rai_cli.basics.settings import check_count, check_positive
 from rai_cli.errors import InputError
 from rai_cli.fitting.sample import Sample
 from rai_cli.games.ensemble import EnsembleLearner
-from rai_cli.hypotheses.backends import backend_of
+from rai_cli.hypotheses.backends.fitting import backend_of
 from rai_cli.hypotheses.hypothesis import Hypothesis
 from rai_cli.hypotheses.weights import weight_argument
 from rai_cli.metrics.catalogue import LOG

@@ -10,7 +10,7 @@ import numpy as np
 from rai_cli.basics.arrays import Array, Floats
 from rai_cli.fitting.cross_fitting import Fold, Folds, Recorded
 from rai_cli.fitting.sample import Sample
-from rai_cli.hypotheses.backends import backend_of, is_exact
+from rai_cli.hypotheses.backends.fitting import backend_of, is_exact
 from rai_cli.hypotheses.hypothesis import Hypothesis
 from rai_cli.metrics.metric import Loss
 from rai_cli.metrics.predictions import DECISIONS

@@ -80,6 +80,13 @@ class Hypothesis:
         X, index = features.compact
         return self.dense(X), index
 
+    def expanded(self, features: Features) -> Matrix:
+        """To fit: every row as the model takes it, repeats and all."""
+        if self.columns is None:
+            return self.dense(features.expand())
+        X, index = self.matrix(features, is_fit=True)
+        return np.asarray(X[index], order="F" if self.takes == BY_COLUMN else "C")
+
     def dense(self, X: Matrix) -> Matrix:
         wanted = self.takes in (BY_ROW, BY_COLUMN) and sparse.issparse(X)
         return X.toarray(order="F" if self.takes == BY_COLUMN else "C") if wanted else X

@@ -1,9 +1,9 @@
 """The hypotheses that a learner chooses among: where they come from, and which rows judge them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,6 +30,15 @@ class Candidates:
     validation: Evidence | None = None
     start: int | None = None  # the position of the model to repair
 
+    def starting_from(self, start: Predictor, origin: str) -> Self:
+        """The same, with another model in place of the one to repair."""
+        evidence, validation = (
+            each and replace(each, hypotheses=[*each.hypotheses[:-1], start], _everywhere={})
+            for each in (self.evidence, self.validation)
+        )
+        own = {"hypotheses": [*self.hypotheses[:-1], start], "origins": [*self.origins[:-1], origin]}
+        return replace(self, evidence=evidence, validation=validation, **own)  # type: ignore[arg-type]
+
     def admit(self, hypothesis: Predictor, group: str) -> int:
         """The position of a hypothesis that a search chose for a group. The listed groups are not offered it."""
         if hypothesis not in self.hypotheses:
@@ -48,13 +57,13 @@ class Offer:
     folds: int | None
     roles: str | None
     tune: str
-    start: Any = None
+    start: Predictor | None = None
 
     @property
     def given_models(self) -> list[Any]:
         given = self.hypotheses
         listed = given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else ()
-        return [*listed, *([] if self.start is None else [self.start])]
+        return list(listed)
 
     @property
     def n_folds(self) -> int:
@@ -112,8 +121,8 @@ class Offer:
             origins = [f"the hypothesis {name}" for name in names]
         n_own = len(final) if self.hypotheses is None and not self.pooled else 0
         if self.start is not None:
-            given = as_predictor(self.start, training)
-            final, judged, names, origins = [*final, given], [*judged, given], [*names, "start"], [*origins, str(given)]
+            final, judged = [*final, self.start], [*judged, self.start]
+            names, origins = [*names, "start"], [*origins, str(self.start)]
         evidence = Evidence(training, loss, list(judged), n_own, initial=0 if self.start is None else len(final) - 1)
         if self.start is None and self.hypotheses is not None:
             evidence.initial = int(evidence.totals[0].argmin())

@@ -13,6 +13,7 @@ from rai_cli.fitting.sample import Sample
 from rai_cli.metrics.metric import Loss, Predictor
 from rai_cli.metrics.predictions import DECISIONS
 from rai_cli.multigroup.fits import own_losses
+from rai_cli.multigroup.repair.operating_point import keeps_recalls
 from rai_cli.predictors.rule_list import Update
 
 _ROUNDING = 1e-12
@@ -94,16 +95,18 @@ class Evidence:
 class RunningLosses:
     """How the predictor under construction does, by row and by group. An update costs only the rows of its group."""
 
-    def __init__(self, evidence: Evidence, step: float = 1.0) -> None:
-        self.evidence, self.step = evidence, step
+    def __init__(self, evidence: Evidence, step: float = 1.0, is_repair: bool = False) -> None:
+        """In a repair at the start's operating point, decisions must keep its recalls, and scores are kept at hand."""
+        self.evidence, self.step, self.is_repair = evidence, step, is_repair
+        self.refused: set[int] = set()  # the groups that would have gained at the cost of those
         sample, loss = evidence.sample, evidence.loss
         self.sizes = sample.group_weights
         self.losses = evidence.losses(evidence.initial).copy()
         self.totals = evidence.group_totals(evidence.initial).copy()
         self.initial_loss = float(self.totals[0] / self.sizes[0])
         # A fraction of a label is the chance of predicting it, and the expected loss is linear in that.
-        blends = step < 1 and loss.reads != DECISIONS
-        self._outputs = loss.output(evidence.hypotheses[evidence.initial], sample).astype(float) if blends else None
+        blends = (step < 1 or is_repair) and loss.reads != DECISIONS
+        self.outputs = loss.output(evidence.hypotheses[evidence.initial], sample).astype(float) if blends else None
 
     def savings(self) -> Floats:
         """For each pair, the summed loss that a whole step would save, with rounding errors set to 0."""
@@ -114,6 +117,15 @@ class RunningLosses:
     def noise(self, rows: Ints, losses: Floats) -> float:
         """The standard deviation of the saving on these rows if the two predictors are in truth equally good."""
         return self.evidence.sample.noise(rows, self.losses[rows] - losses)
+
+    def allows(self, rows: Ints, losses: Floats, scale: float = 1.0) -> bool:
+        """Whether these rows may get these losses. Each of them stands for `scale` rows."""
+        sample, loss = self.evidence.sample, self.evidence.loss
+        if not self.is_repair or loss.reads != DECISIONS:
+            return True
+        more = self.losses - self.evidence.losses(self.evidence.initial)
+        more[rows] += scale * self.step * (losses - self.losses[rows])
+        return keeps_recalls(more if loss.costs is None else more / loss.costs.by_class[sample.y], sample)
 
     def put_first(self, group: int, candidate: int) -> Update:
         evidence = self.evidence
@@ -137,9 +149,9 @@ class RunningLosses:
         """f ← f + s·(h − f) on these rows, where h has these losses."""
         sample, loss = self.evidence.sample, self.evidence.loss
         before = self.losses[rows]
-        if self._outputs is not None:
-            outputs: Array = self._outputs[rows]
-            self._outputs[rows] = outputs = outputs + self.step * (loss.output(hypothesis, sample.take(rows)) - outputs)
+        if self.outputs is not None:
+            outputs: Array = self.outputs[rows]
+            self.outputs[rows] = outputs = outputs + self.step * (loss.output(hypothesis, sample.take(rows)) - outputs)
             losses = loss.function(sample.y[rows], outputs)
         elif self.step < 1:
             losses = before + self.step * (losses - before)

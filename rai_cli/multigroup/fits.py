@@ -12,7 +12,7 @@ from rai_cli.fitting.cache import MEMORY, FitCache
 from rai_cli.fitting.cross_fitting import CrossFitted, Fold, Folds, Recorded
 from rai_cli.fitting.sample import Sample
 from rai_cli.fitting.threads import side_by_side, threads_for
-from rai_cli.hypotheses.backends import backend_of, fit_hypothesis
+from rai_cli.hypotheses.backends.fitting import backend_of, fit_hypothesis
 from rai_cli.hypotheses.hypothesis import Hypothesis
 from rai_cli.metrics.metric import Loss, Predictor, output_of
 from rai_cli.metrics.predictions import SCORES

@@ -1,11 +1,10 @@
-"""Prepend (Tosh & Hsu 2022; Globus-Harris, Kearns & Roth 2022): the loop, and the estimator around it."""
+"""Prepend (Tosh & Hsu 2022; Globus-Harris, Kearns & Roth 2022) as an estimator."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from math import inf
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -16,49 +15,19 @@ from rai_cli.basics.arrays import Floats
 from rai_cli.basics.settings import as_list, as_names, check_choices, check_count, check_number
 from rai_cli.errors import InputError
 from rai_cli.fitting.sample import Sample
-from rai_cli.groups import ALL, Group
-from rai_cli.metrics.metric import Predictor
+from rai_cli.metrics.metric import Loss, Predictor
 from rai_cli.metrics.predictions import DECISIONS
 from rai_cli.multigroup.candidates import FOLDS, Candidates, Offer
-from rai_cli.multigroup.decision_list import DecisionList
 from rai_cli.multigroup.evidence import Evidence, RunningLosses
+from rai_cli.multigroup.loop import as_rules, prepend
+from rai_cli.multigroup.repair.lists import ListRepairer
 from rai_cli.multigroup.searching import GroupSearch, searched_columns
 from rai_cli.multigroup.threshold import Pair, Ranking, Threshold, by_gain, by_gap
-from rai_cli.predictors.rule_list import Rule, Update
-
-
-def prepend(losses: RunningLosses, threshold: Threshold, rank: Ranking = by_gap, limit: float = inf) -> list[Update]:
-    """While some group would gain more than its threshold from a hypothesis, put that rule first.
-
-    `losses` are those of the list so far, and of every group's candidates. The variants differ only in `rank`: which
-    of the pairs that pass comes first. The rules are returned oldest first.
-    """
-    rules: list[Update] = []
-    while len(rules) < limit:
-        savings = losses.savings()  # groups by candidates: n_g · (L(f|g) − L(h|g))
-        passing = (pair for pair in rank(savings, threshold) if threshold.is_beyond_noise(pair, savings[pair]))
-        if (pair := next(passing, None)) is None:
-            break
-        rules.append(losses.put_first(*pair))
-    return rules
-
-
-def as_rules(
-    updates: Sequence[Update], groups: Sequence[Group], candidates: Candidates, step: float = 1.0
-) -> list[Rule]:
-    """The newest first, and then the initial hypothesis. A whole step hides the group's older rules."""
-    steps = [(groups[update.group], update.hypothesis, step) for update in reversed(updates)]
-    rules: dict[object, Rule] = {}
-    for position, (group, h, share) in enumerate([*steps, (ALL, candidates.evidence.initial, 1.0)]):
-        rule = Rule(group, candidates.hypotheses[h], candidates.origins[h], share, is_start=h == candidates.start)
-        rules.setdefault(group if step == 1 else position, rule)
-        if group == ALL and share == 1:
-            break
-    return list(rules.values())
+from rai_cli.predictors.rule_list import RuleList, Update
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Prepend(DecisionList):
+class Prepend(ListRepairer):
     """Starts from one model, and gives a group a rule where a candidate beats it there by more than a threshold.
 
     On the losses that it is given, every group g ends with L(f|g) ≤ L(h|g) + ε(g) for each of its candidates h.
@@ -68,8 +37,7 @@ class Prepend(DecisionList):
 
     Parameters
     ----------
-    start : the model to repair: one that is already fitted, which sees X as given and is never refitted, or the
-        name of a column of its labels or scores. It should not have been trained on these rows. None: ERM.
+    start, threshold : the model to repair; see `Repairer`. None: the list begins with ERM.
     epsilon : "validated": the gap on held-out rows must be beyond noise, allowing for the number of pairs.
         "theory": the schedule that the learner's rate rests on. A number: that threshold. A list: the best of them.
     delta : for "validated", the chance of any rule if no candidate is truly better; in "theory", the usual δ.
@@ -97,7 +65,6 @@ class Prepend(DecisionList):
     _FINISHED: ClassVar[str] = "no group gains more than its threshold"
     _EPSILON_IS_ON_GAIN: ClassVar[bool] = False  # and not on the gap
 
-    start: Any = None
     epsilon: Any = "validated"
     delta: float = 0.05
     step: Any = 1.0
@@ -108,15 +75,18 @@ class Prepend(DecisionList):
     roles: str | None = None
     tune: str = "total"
 
-    def _fit(self, sample: Sample) -> None:
-        offer = self._offer()
-        candidates = offer.candidates(sample, self._base(), self._loss(), self.seed_)
-        self.setting_ = offer.choose(candidates, {"epsilon": self.epsilon, "step": self.step}, self._judge, self.seed_)
-        losses = RunningLosses(candidates.evidence, self.setting_["step"])
+    def _candidates(self, sample: Sample, loss: Loss, start: Predictor | None) -> Candidates:
+        return self._offer(start).candidates(sample, self._base(), loss, self.seed_)
+
+    def _fit_list(self, candidates: Candidates, is_repair: bool) -> RunningLosses:
+        grid = {"epsilon": self.epsilon, "step": self.step}
+        self.setting_ = self._offer().choose(candidates, grid, self._judge, self.seed_)
+        losses = RunningLosses(candidates.evidence, self.setting_["step"], is_repair)
         threshold, limit = self._threshold(losses, self.setting_["epsilon"]), self._limit(candidates.evidence)
         self.updates_ = list(islice(self._search(threshold, candidates), limit))
         self.updates_ += self._updates(threshold, limit - len(self.updates_))
-        self.rules_ = as_rules(self.updates_, self.groups_, candidates, self.setting_["step"])
+        rules = as_rules(self.updates_, self.groups_, candidates, self.setting_["step"])
+        self.predictor_ = RuleList(rules, replace(self._mixing(), reads=candidates.evidence.loss.reads))
 
         self.stopped_ = self._FINISHED if len(self.updates_) < limit else f"it reached the limit of {limit} updates"
         if len(self.updates_) >= limit and self.max_updates is None:
@@ -125,7 +95,7 @@ class Prepend(DecisionList):
         noise = [threshold.noise_level(pair) for pair in enumerate(candidates.evidence.totals.argmin(axis=1))]
         self.epsilon_ = np.maximum(threshold.least, noise) / np.maximum(losses.sizes, 1e-300)
         self.hypothesis_names_ = candidates.names
-        self.start_ = None if candidates.start is None else candidates.hypotheses[candidates.start]
+        return losses
 
     def _ranking(self, losses: RunningLosses) -> Ranking:
         return by_gain if self._EPSILON_IS_ON_GAIN else by_gap
@@ -203,32 +173,34 @@ class Prepend(DecisionList):
         if sample.recipe.search:
             searched_columns(sample, self.non_features())
 
-    def _offer(self) -> Offer:
+    def _offer(self, start: Predictor | None = None) -> Offer:
         folds = self.folds
-        if folds is None and (self._is_validated() or self.cv is not None):
+        keeps_operating_point = self.start is not None and not self._states_costs()
+        if folds is None and (self._is_validated() or self.cv is not None or keeps_operating_point):
             folds = FOLDS
         elif folds is None and isinstance(self.epsilon, Real):
             folds = 1
-        return Offer(self.hypotheses, self.pooled, folds, self.roles, self.tune, self.start)
+        return Offer(self.hypotheses, self.pooled, folds, self.roles, self.tune, start)
 
     def _given_models(self) -> list[Any]:
-        return self._offer().given_models
+        return [*self._offer().given_models, *super()._given_models()]
 
     def non_features(self) -> list[str]:
         return super().non_features() + as_names(self.roles)
 
-    def starting_model(self) -> Predictor | None:
-        return self.start_
-
     @property
     def randomized(self) -> bool:  # type: ignore[override]
-        return self._loss().reads == DECISIONS and min(as_list(self.step)) < 1
+        mixing = self.predictor_.mixing if hasattr(self, "predictor_") else self._loss()
+        return mixing.reads == DECISIONS and min(as_list(self.step)) < 1
 
     def _limit(self, evidence: Evidence) -> int:
         return 1_000 + 100 * len(evidence.offered) if self.max_updates is None else self.max_updates
 
     def _is_validated(self) -> bool:
         return isinstance(self.epsilon, str) and self.epsilon == "validated"
+
+    def describe(self) -> str:
+        return self._with_notes(super().describe())
 
     def trace(self) -> dict[str, Any]:
         steps = [

@@ -89,6 +89,8 @@ class GroupSearch:
         z = -ndtri(delta / 2 / sample.recipe.max_found)
         if saved <= max(z * running.noise(judges, losses), least(sizes)[1]):
             return None
+        if not running.allows(judges, losses, sample.group_weights[0] / sizes[0]):
+            return None
         return Found(group, np.flatnonzero(inside), float(saved / sizes[1]), float(saved / sizes[0]))
 
     def apply(self, found: Found) -> Predictor:

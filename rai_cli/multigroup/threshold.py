@@ -38,8 +38,11 @@ class Threshold:
         """By how much each pair saves more than the least."""
         return savings - self.least[:, None] * (1 + 1e-12)
 
-    def is_beyond_noise(self, pair: Pair, saving: float) -> bool:
+    def passes(self, pair: Pair, saving: float) -> bool:
         passes = not self.z or (saving > 0 and saving > self.noise_level(pair))
+        if passes and self.losses.is_repair and not self.losses.allows(*self.losses.evidence.on_group(*pair)):
+            self.losses.refused.add(pair[0])
+            return False
         if passes:
             self._earned.add(pair)
         return passes

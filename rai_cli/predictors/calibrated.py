@@ -12,6 +12,7 @@ from rai_cli.metrics.calibration import bin_of
 from rai_cli.metrics.metric import Predictor
 from rai_cli.metrics.predictions import Costs, decide
 from rai_cli.predictors.logits import Recalibration, to_chances
+from rai_cli.predictors.repaired import OperatingPoint
 
 PREDICTED = -1  # in place of a class: whichever one the row's scores favour
 REGIONS = {"everyone": (-1, 1), "initial scores up to 0.5": (-1, 0.5), "initial scores above 0.5": (0.5, 1)}
@@ -83,12 +84,13 @@ class Calibrated:
     corrections: list[Correction] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     costs: Costs | None = None
+    point: OperatingPoint | None = None  # in a repair
 
     def proba_rows(self, rows: Rows) -> Floats:
         return self.replay(self.base.proba_rows(rows), rows)
 
     def predict_rows(self, rows: Rows) -> Array:
-        return decide(self.proba_rows(rows), self.costs)
+        return decide(self.proba_rows(rows), self.costs) if self.point is None else self.point.decide(self, rows)
 
     def replay(self, initial: Floats, rows: Rows) -> Floats:
         first, membership = self.recalibration, rows.membership.only(self.groups)

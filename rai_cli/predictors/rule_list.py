@@ -1,7 +1,7 @@
 """A decision list: the first rule whose group holds a row decides which hypothesis predicts it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from rai_cli.fitting.threads import threads_for
 from rai_cli.groups import ALL, Group, Membership
 from rai_cli.metrics.metric import Predictor
 from rai_cli.predictors.blending import Mixing, Shares
+from rai_cli.predictors.repaired import OperatingPoint
 
 
 @dataclass
@@ -21,11 +22,13 @@ class Rule:
     origin: str  # where the hypothesis came from, such as "the model fitted on A2"
     step: float = 1.0  # the share of a row that it takes; the later rules have the rest
     is_start: bool = False  # the hypothesis is the model that the user began with
+    rows: int | None = None  # the training rows that it decides, in a repair
 
     def action(self) -> str:
         if self.step < 1:
             return f"move {100 * self.step:.3g}% of the way to {self.origin}"
-        return f"{'keep' if self.is_start else 'use'} {self.origin}"
+        count = "" if self.rows is None else f"  [{self.rows:,} row{'s' * (self.rows != 1)}]"
+        return f"{'keep' if self.is_start else 'use'} {self.origin}{count}"
 
 
 @dataclass
@@ -50,8 +53,11 @@ def _first_holding(groups: Sequence[int], membership: Membership) -> Ints:
 class RuleList:
     rules: list[Rule]  # in order of precedence, ending with the rule for ALL
     mixing: Mixing  # of rules that take only a share of a row
+    point: OperatingPoint | None = field(default=None, kw_only=True)  # if the rules give only the scores
 
     def predict_rows(self, rows: Rows) -> Array:
+        if self.point is not None:
+            return self.point.decide(self, rows)
         if self.is_fractional:
             return self.mixing.settle(self.mixing.mean(self.draws(rows), len(rows)))
         return self._route(rows, [rule.hypothesis.predict_rows for rule in self.rules])

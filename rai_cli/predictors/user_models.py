@@ -10,7 +10,7 @@ from rai_cli.basics.arrays import Array, Floats, Ints, take_rows
 from rai_cli.errors import InputError
 from rai_cli.fitting.rows import Rows
 from rai_cli.groups.rules import find_column, spell
-from rai_cli.spelling.labels import as_numbers, class_positions, truth_of
+from rai_cli.spelling.labels import as_numbers, class_positions, truth_of, usual_positive
 
 if TYPE_CHECKING:
     from rai_cli.fitting.sample import Sample
@@ -22,8 +22,17 @@ class GivenModel:
 
     model: Any
     classes: Array | None
+    chance_of: int = 1
+    cut: float | None = None  # from which the chance of that class predicts it. None: its own `predict` decides
+    name: str = ""  # of its class, which a booster read from a file no longer has
+
+    @property
+    def has_scores(self) -> bool:
+        return self.classes is not None and hasattr(self.model, "predict_proba") and hasattr(self.model, "classes_")
 
     def predict_rows(self, rows: Rows) -> Array:
+        if self.cut is not None:
+            return np.where(self.proba_rows(rows)[:, self.chance_of] >= self.cut, self.chance_of, 1 - self.chance_of)
         predictions = pd.Series(np.ravel(self._ask("predict", rows)) if len(rows) else [])
         if len(predictions) != len(rows):
             raise InputError(f"{self} must predict one value for each row: a label, or a number for regression.")
@@ -31,7 +40,7 @@ class GivenModel:
 
     def proba_rows(self, rows: Rows) -> Floats:
         assert self.classes is not None
-        if not (len(rows) and hasattr(self.model, "predict_proba") and hasattr(self.model, "classes_")):
+        if not (len(rows) and self.has_scores):
             return np.eye(len(self.classes))[self.predict_rows(rows)]
         chances = np.zeros((len(rows), len(self.classes)))
         columns = _read(pd.Series(self.model.classes_), self.classes, f"The classes of {self}")
@@ -43,7 +52,9 @@ class GivenModel:
 
         X = rows.source if rows.raw is None else rows.raw
         names = list(getattr(self.model, "feature_names_in_", ()))
-        if names and isinstance(X, pd.DataFrame):
+        if names and names[0] != "Column_0" and isinstance(X, pd.DataFrame):
+            spelled = {str(name).replace(" ", "_"): name for name in X}  # as LightGBM spells them
+            names = [name if name in X else spelled.get(name, name) for name in names]
             if absent := [name for name in names if name not in X]:
                 raise InputError(f"{self} needs the column {', '.join(map(repr, absent))}, which the data lacks.")
             X = X[names]
@@ -53,7 +64,7 @@ class GivenModel:
             raise InputError(f"{self} is not fitted. Fit it first, or give it as the estimator.") from None
 
     def __str__(self) -> str:
-        return f"the given {type(self.model).__name__}"
+        return f"the given {self.name or type(self.model).__name__}"
 
 
 @dataclass(eq=False)
@@ -73,12 +84,13 @@ class GivenColumn:
         scores = as_numbers(values)
         if np.isnan(scores).all():
             return cls(values.name, classes)
-        # Words do not say which of them a score is for, so the training rows do.
-        are_words = any(truth_of(each) is None and spell(each) != "-1" for each in classes.tolist())
-        falls = are_words and np.nansum((scores - np.nanmean(scores)) * sample.y) < 0
-        chance_of = 0 if falls else 1
+        chance_of = _scored_class(scores, sample)
         stakes = np.ones(2) if sample.costs is None else sample.costs.by_class
         return cls(values.name, classes, chance_of, float(stakes[1 - chance_of] / stakes.sum()))
+
+    @property
+    def has_scores(self) -> bool:
+        return self.chance_of is not None
 
     def predict_rows(self, rows: Rows) -> Array:
         if self.chance_of is None:
@@ -116,7 +128,25 @@ def as_predictor(given: Any, sample: "Sample") -> GivenModel | GivenColumn:
         raise InputError(
             f"Expected a fitted model, or the name of a column of its predictions, not a {type(given).__name__}."
         )
-    return GivenModel(given, sample.classes)
+    from rai_cli.hypotheses.boosters import SavedBooster, library_of
+
+    name, classes = type(given).__name__, sample.classes
+    if not library_of(given) or hasattr(given, "get_params"):
+        return GivenModel(given, classes, name=name)
+    if (booster := SavedBooster.of(given, classes)) is None:
+        raise InputError("The given booster's objective gives no probabilities. Give a column of its predictions.")
+    model = GivenModel(booster, classes, name=name)
+    if classes is not None and len(classes) == 2 and not _scored_class(model.proba_rows(sample)[:, 1], sample):
+        booster.classes = classes[::-1]
+    return model
+
+
+def _scored_class(scores: Floats, sample: "Sample") -> int:
+    """Of two classes, the one that unnamed scores are for. Words do not say, so the training rows do."""
+    assert sample.classes is not None
+    if (usual := usual_positive(sample.classes.tolist())) is not None and truth_of(sample.classes[usual]):
+        return usual
+    return int(np.nansum((scores - np.nanmean(scores)) * sample.y) >= 0)
 
 
 def read_column(name: str, rows: Rows, kind: str) -> pd.Series:

@@ -21,6 +21,8 @@ def write_tables(results: Results) -> None:
     folder = results.folder
     write_csv(folder / "errors.csv", results.errors)
     write_csv(folder / "metrics.csv", results.metrics)
+    if results.changes is not None:
+        write_csv(folder / "changes.csv", results.changes)
     write_csv(folder / "summary.csv", results.summary)
     write_csv(folder / "overview.csv", results.overview)
     runs = list({str(job["labels"]): job["labels"] for job in results.jobs()}.values())

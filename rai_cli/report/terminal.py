@@ -8,12 +8,14 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from rai_cli.evaluation.results import Results
+from rai_cli.evaluation.changes import describe_change
+from rai_cli.evaluation.results import JobEntry, Results
 from rai_cli.evaluation.scored import loss_in
 from rai_cli.evaluation.summary import run_columns
 from rai_cli.groups.rules import spell
 from rai_cli.report.levels import least_rows_of
 from rai_cli.report.names import run_title, run_titles
+from rai_cli.report.repairs import no_better_than_constant, repairs
 
 Margins = dict[tuple[str, str], str]  # by group and metric
 
@@ -61,10 +63,12 @@ def with_margins(metrics: pd.DataFrame) -> Margins:
 def show(results: Results) -> None:
     console = plain_console()
     if results.jobs():
+        _show_repairs(results, console)
         _show_figures(results, console)
     warnings = [line for job in results.jobs() for line in results.record(job).details["warnings"]]
     notes = [note for dataset in results.manifest["datasets"] for note in dataset["notes"]]
-    for note in [*dict.fromkeys(notes), *list(dict.fromkeys(warnings))[:_MOST_MESSAGES]]:
+    useless = no_better_than_constant(results)[:_MOST_MESSAGES]
+    for note in [*useless, *dict.fromkeys(notes), *list(dict.fromkeys(warnings))[:_MOST_MESSAGES]]:
         console.print(f"Note: {note}", style="yellow")
     reused = sum(job["reused"] for job in results.jobs())
     earlier = f" ({reused} earlier)" if reused else ""
@@ -74,6 +78,33 @@ def show(results: Results) -> None:
         count = sum(other["error"] == error for other in results.jobs("failed"))
         which = f"{run_title(job['labels'])}, seed {job['seed']}" + (f" and {count - 1} more" if count > 1 else "")
         plain_console(stderr=True).print(f"Failed ({which}; details in manifest.json): {error}", style="red")
+
+
+def _show_repairs(results: Results, console: Console) -> None:
+    for title, changes, job in repairs(results):
+        console.print(f"What {title} changed, on test rows", style="bold")
+        table = new_table("metric", "n", "before", "after", "change", "95% interval", "")
+        for row in changes[changes.group == "ALL"].itertuples():
+            figures = figure(row.before), figure(row.value), figure(round(row.change, 4) + 0.0, "+")
+            table.add_row(
+                describe_change(row.metric).title,
+                f"{row.n:,.0f}",
+                *figures,
+                interval(row.ci_low, row.ci_high),
+                row.verdict,
+            )
+        console.print(table)
+        worse = changes[(changes.group != "ALL") & (changes.verdict == "worse")]
+        if len(worse):
+            named = ", ".join(f"{row.metric} in {row.group}" for row in worse[:_MOST_MESSAGES].itertuples())
+            console.print(f"Worse beyond noise: {named}{', ...' * (len(worse) > _MOST_MESSAGES)} (see changes.csv).")
+        _show_model(results, job, console)
+
+
+def _show_model(results: Results, job: JobEntry, console: Console) -> None:
+    if lines := results.record(job).details["description"].splitlines():
+        more = [f"... {len(lines) - _MOST_RULES} more lines in rules.txt"] * (len(lines) > _MOST_RULES)
+        console.print("\n  ".join([f"Fitted at seed {job['seed']}:", *lines[:_MOST_RULES], *more]) + "\n")
 
 
 def _show_figures(results: Results, console: Console) -> None:
@@ -101,9 +132,8 @@ def _show_figures(results: Results, console: Console) -> None:
         console.print(_overview_table(overview, titles, name))
         among = f"among those with {least_rows_of(overview.to_dict('records'))} test rows or more"
         console.print(f"worst: each seed's worst group {among}, averaged. Noise makes it too large.\n", style="dim")
-    elif lines := results.record(first := results.jobs()[0]).details["description"].splitlines():
-        more = [f"... {len(lines) - _MOST_RULES} more lines in rules.txt"] * (len(lines) > _MOST_RULES)
-        console.print("\n  ".join([f"Fitted at seed {first['seed']}:", *lines[:_MOST_RULES], *more]) + "\n")
+    elif results.changes is None:
+        _show_model(results, results.jobs()[0], console)
 
 
 def _show_groups(

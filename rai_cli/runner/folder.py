@@ -15,6 +15,7 @@ from rai_cli.system.files import RESULTS, new_folder
 _OF_ONE_COMMAND = (
     "errors.csv",
     "metrics.csv",
+    "changes.csv",
     "summary.csv",
     "overview.csv",
     "config.yaml",

@@ -6,7 +6,7 @@ from sklearn.base import clone
 
 from rai_cli.base import Learner
 from rai_cli.errors import InputError
-from rai_cli.hypotheses.backends import suited_to
+from rai_cli.hypotheses.backends.fitting import suited_to
 from rai_cli.runner.building import build
 
 

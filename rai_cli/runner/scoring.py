@@ -11,16 +11,19 @@ import numpy as np
 from rai_cli.base import Learner
 from rai_cli.basics.arrays import Array, Floats, Ints
 from rai_cli.errors import InputError
+from rai_cli.evaluation.changes import change_figures
 from rai_cli.evaluation.errors import LIMITS, error_columns
 from rai_cli.evaluation.scored import ScoredRows
 from rai_cli.fitting.sample import Sample
+from rai_cli.groups.rules import spell
 from rai_cli.hypotheses.hypothesis import Hypothesis
 from rai_cli.metrics.calibration import Calibration
-from rai_cli.metrics.catalogue import cheap_metrics
+from rai_cli.metrics.catalogue import ABSOLUTE, allowed_metrics, cheap_metrics, cost
+from rai_cli.metrics.changes import compared_metrics
 from rai_cli.metrics.intervals import LEVEL
 from rai_cli.metrics.metric import Estimate, Loss, Predictor
 from rai_cli.metrics.moments import GroupedRows, Moments
-from rai_cli.metrics.predictions import SCORES, Predictions
+from rai_cli.metrics.predictions import DECISIONS, SCORES, Costs, Predictions, decide
 from rai_cli.multigroup.calibration import PostProcessor
 from rai_cli.multigroup.fits import own_losses
 from rai_cli.predictors.rule_list import OwnModels
@@ -33,6 +36,7 @@ class Scores:
     metrics: list[str]
     metric_figures: Floats
     rows: dict[str, Array]  # what the record keeps of held-out rows
+    scored: ScoredRows | None = None
 
 
 @dataclass(eq=False)
@@ -86,8 +90,43 @@ class Scorer:
             }
         metrics = cheap_metrics(scored.allowed(), self.loss)
         return Scores(
-            figures, [each.name for each in metrics], scored.figures(metrics), self._rows_to_keep(scored, losses)
+            figures,
+            [each.name for each in metrics],
+            scored.figures(metrics),
+            self._rows_to_keep(scored, losses),
+            scored,
         )
+
+    def changes(self, learner: Learner, after: ScoredRows) -> tuple[list[str], Floats] | None:
+        """For a repair: metrics, and their figures beside the start's."""
+        if (start := learner.starting_model()) is None:
+            return None
+        before = self._scored(start, self.sample, self.grouped, getattr(start, "has_scores", True)).predictions
+        both = before if after.predictions.score is not None else after.predictions
+        metrics = compared_metrics(allowed_metrics(both, after.classes, self._costs(learner)))
+        return [each.name for each in metrics], change_figures(after, before, metrics)
+
+    def constant_as_good(self, learner: Learner, scored: ScoredRows) -> str | None:
+        """The best constant of the training rows, in words, unless the model beats it beyond noise."""
+        train, labels, loss = self.split.samples["train"], self.split.labels, self.loss
+        if loss.reads == DECISIONS and (costs := self._costs(learner)):
+            loss = cost(costs)
+        if labels is None:
+            is_median = loss is ABSOLUTE and train.weights is None
+            output = np.median(train.y) if is_median else np.average(train.y, weights=train.weights)
+            name = f"{output:.4g}"
+        else:
+            shares = np.bincount(train.y, train.weights) / train.group_weights[0]
+            output = shares if loss.reads == SCORES else decide(shares[None], loss.costs)[0]
+            name = "the same chances" if loss.reads == SCORES else spell(labels[output])
+        outputs = np.broadcast_to(output, (len(self.sample), *np.shape(output)))
+        saved = self.grouped.moments(loss.function(self.sample.y, outputs) - loss.values(scored.predictions), loss.most)
+        return None if (saved.mean if self.exact else saved.difference_interval()[0])[0] > 0 else name
+
+    def _costs(self, learner: Learner) -> Costs | None:
+        """As stated, or as a repair inferred them."""
+        miss, positive = getattr(learner, "miss_cost_", None), self.split.positive
+        return self.sample.costs if miss in (None, 1) or positive is None else Costs(positive, float(miss or 1))
 
     def _scored(self, predictor: Predictor, sample: Sample, rows: GroupedRows, with_scores: bool) -> ScoredRows:
         chances = None

@@ -4,17 +4,17 @@ import time
 import traceback
 import warnings
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from threadpoolctl import ThreadpoolController
 
 from rai_cli.base import Learner
 from rai_cli.errors import InputError
 from rai_cli.fitting.sample import Sample
-from rai_cli.hypotheses.backends import seeded
+from rai_cli.fitting.threads import thread_pools
+from rai_cli.hypotheses.backends.fitting import seeded
 from rai_cli.metrics.catalogue import get_loss
 from rai_cli.multigroup.fits import fit_groups
 from rai_cli.runner.problem import Problem, Split
@@ -54,13 +54,8 @@ def run_trial(problem: Problem, trial: Trial) -> list[Outcome]:
     """Never raises: a job that fails is an outcome too."""
     bench = _Bench(problem, trial)
     # One thread for each fit: workers then fill the cores exactly, and sums round alike for any n_jobs.
-    with _thread_pools().limit(limits=1):
+    with thread_pools().limit(limits=1):
         return [_attempt(bench, order) for order in trial.orders]
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 @dataclass(eq=False)
@@ -105,7 +100,7 @@ def _fit_and_score(bench: _Bench, order: Order) -> tuple[Record, Learner]:
     learner = _fitted(order.learner, bench.split.training, bench.trial.seed)
     scores = {part: scorer.score(learner) for part, scorer in scorers.items()}
     test, groups = scorers["test"], scorers["test"].sample.membership.groups
-    details = {
+    details: dict[str, Any] = {
         "splits": list(scores),
         "groups": [group.name for group in groups],
         "attributes": [group.attributes for group in groups],
@@ -120,6 +115,10 @@ def _fit_and_score(bench: _Bench, order: Order) -> tuple[Record, Learner]:
         "description": learner.describe(),
         "trace": learner.trace(),
     }
+    changes = None
+    if (scored := scores["test"].scored) is not None:
+        details["constant_as_good"] = test.constant_as_good(learner, scored)
+        details["changes"], changes = test.changes(learner, scored) or ([], None)
     if order.keeps_model and order.refits:
         learner = _fitted(order.learner, bench.everyone, bench.trial.seed)
         saved = f"The saved model was fitted again on all {len(bench.everyone):,} rows, so no figure is of it."
@@ -129,7 +128,7 @@ def _fit_and_score(bench: _Bench, order: Order) -> tuple[Record, Learner]:
     figures = np.array([list(each.figures.values()) for each in scores.values()], dtype=float)
     metrics = np.array([each.metric_figures for each in scores.values()])
     rows = {part: each.rows for part, each in scores.items() if each.rows}
-    return Record(details | {"seconds": time.perf_counter() - start}, figures, metrics, rows), learner
+    return Record(details | {"seconds": time.perf_counter() - start}, figures, metrics, rows, changes), learner
 
 
 def _fitted(unfitted: Learner, sample: Sample, seed: int) -> Learner:

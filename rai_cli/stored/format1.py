@@ -13,7 +13,8 @@ import numpy as np
 
 from rai_cli.base import Learner
 from rai_cli.basics.arrays import Array
-from rai_cli.hypotheses.backends import Training, as_plain, backend_of
+from rai_cli.hypotheses.backends.base import Training
+from rai_cli.hypotheses.backends.fitting import as_plain, backend_of
 from rai_cli.hypotheses.encoding.columns import Columns
 from rai_cli.hypotheses.encoding.features import Features
 from rai_cli.hypotheses.hypothesis import Hypothesis

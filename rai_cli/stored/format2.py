@@ -10,6 +10,7 @@ import json
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ import pandas as pd
 
 from rai_cli.basics.arrays import Array
 from rai_cli.hypotheses.hypothesis import Hypothesis
+from rai_cli.hypotheses.plain.base import ensure
 from rai_cli.stored.kinds import PARTS, construct, kind_of, our_estimator, public_name, their_estimator
 from rai_cli.stored.others import SkopsFile, Trust, dump_other
 from rai_cli.stored.versions import FORMAT, product_version
@@ -61,7 +63,7 @@ class _Writer:
         if type(value) is np.ndarray:
             return self._array(value)
         if (kind := kind_of(value)) in PARTS:
-            from rai_cli.hypotheses.backends import as_plain  # late: reading needs no scikit-learn
+            from rai_cli.hypotheses.backends.fitting import as_plain
 
             value = as_plain(value) if isinstance(value, Hypothesis) else value
             return {
@@ -70,9 +72,9 @@ class _Writer:
             }
         if kind is not None:
             return {"kind": kind, **self._ours(value)}
-        if recipe := self._recipe(value):
+        if recipe := self._recipe(value) or self._booster(value):
             return recipe
-        data, ours = dump_other(value)
+        data, ours = dump_other(value, lambda each: each is not value and _is_kept_apart(each))
         name = self._add("others", "skops", data)
         return {"kind": "skops", "file": name, "ours": self.node(ours)}
 
@@ -109,6 +111,25 @@ class _Writer:
         }
         return {"kind": "sklearn", "name": name, "settings": self._each(changed)}
 
+    def _booster(self, value: Any) -> dict[str, Any] | None:
+        """For a model of LightGBM's or XGBoost's: the library's own text or, if it is not fitted, its settings."""
+        from rai_cli.hypotheses.boosters import SavedBooster, library_of
+
+        if saved := value if type(value) is SavedBooster else SavedBooster.of(value):
+            return {"kind": "booster", "settings": self._each(saved.get_params())}
+        if (library := library_of(value)) and hasattr(value, "get_params") and not value.__sklearn_is_fitted__():
+            names = {"library": library, "name": type(value).__name__}
+            return {"kind": "unfitted_booster", **names, "settings": self._each(value.get_params())}
+        return None
+
+
+def _is_kept_apart(value: Any) -> bool:
+    """From a skops file that it lies within."""
+    from rai_cli.hypotheses.boosters import SavedBooster, library_of
+
+    is_booster = type(value) is SavedBooster or (library_of(value) is not None and hasattr(value, "get_params"))
+    return is_booster or kind_of(value) is not None
+
 
 @dataclass
 class ModelReader:
@@ -144,6 +165,16 @@ class ModelReader:
                 if (theirs := their_estimator(node["name"])) is None:
                     raise ValueError(f"scikit-learn has no estimator {node['name']}")
                 return construct(theirs, self._each(node["settings"]))
+            case "booster":
+                from rai_cli.hypotheses.boosters import SavedBooster
+
+                (saved := SavedBooster(**self._each(node["settings"]))).check()
+                return saved
+            case "unfitted_booster":
+                from rai_cli.hypotheses.boosters import LIBRARIES
+
+                ensure(node["name"] in LIBRARIES[node["library"]], "it names no booster")
+                return getattr(import_module(node["library"]), node["name"])(**self._each(node["settings"]))
         if kind in PARTS:
             return PARTS[kind](**self._each(node["fields"]))
         estimator = our_estimator(kind)(**self._each(node["settings"]))

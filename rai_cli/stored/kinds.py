@@ -30,8 +30,10 @@ from rai_cli.predictors.realizable.listing import Cuts, Listing
 from rai_cli.predictors.realizable.one_inclusion import GraphPredictor
 from rai_cli.predictors.realizable.points import LabelledPoints, Points
 from rai_cli.predictors.realizable.vote import Vote
+from rai_cli.predictors.repaired import Corrected, GroupTerms, Informed, OperatingPoint
 from rai_cli.predictors.rule_list import OwnModels, Rule, RuleList, Update
 from rai_cli.predictors.shrunk import Shrunk
+from rai_cli.predictors.thresholds import Thresholds
 from rai_cli.predictors.user_models import GivenColumn, GivenModel
 from rai_cli.tables.columns import Column, Inputs
 
@@ -72,6 +74,11 @@ PARTS: dict[str, type] = {
     "calibrated": Calibrated,
     "step": Step,
     "correction": Correction,
+    "operating_point": OperatingPoint,
+    "group_terms": GroupTerms,
+    "corrected": Corrected,
+    "informed": Informed,
+    "thresholds": Thresholds,
     "vote": Vote,
     "listing": Listing,
     "cuts": Cuts,
@@ -94,6 +101,7 @@ ESTIMATORS = {
     "auto": "Auto",
     "multiaccuracy": "Multiaccuracy",
     "multicalibration": "Multicalibration",
+    "parity": "Parity",
     "consistent_majority": "ConsistentMajority",
     "realizable_erm": "RealizableERM",
     "one_inclusion": "OneInclusion",

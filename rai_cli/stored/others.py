@@ -18,7 +18,6 @@ import numpy as np
 
 from rai_cli.hypotheses.plain.base import ensure
 from rai_cli.hypotheses.plain.trees import Tree, Trees
-from rai_cli.stored.kinds import kind_of
 
 STAND_IN = "\0part of rai "
 _SCHEMA = "schema.json"
@@ -39,14 +38,14 @@ _MOVED = {"_loss": "sklearn._loss._loss"}  # a module, as files of scikit-learn 
 Node = dict[str, Any]  # of a skops file's schema
 
 
-def dump_other(value: Any) -> tuple[bytes, list[Any]]:
+def dump_other(value: Any, is_ours: Callable[[Any], bool]) -> tuple[bytes, list[Any]]:
     """A skops file, and our parts that it has stand-ins for."""
     from skops.io import dumps
 
     ours: dict[int, Any] = {}
 
     def stand_in(each: Any) -> str | None:
-        if kind_of(each) is None:
+        if not is_ours(each):
             return None
         ours.setdefault(id(each), each)
         return f"{STAND_IN}{list(ours).index(id(each))}"

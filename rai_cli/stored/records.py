@@ -23,12 +23,14 @@ class Record:
     figures: Floats  # splits by the columns of errors.csv by groups
     metrics: Floats  # splits by metrics by (value, n, low, high) by groups
     rows: dict[str, dict[str, Array]]  # by held-out split: each row's number, label, prediction, loss and groups
+    changes: Floats | None = None  # of a repair, on test rows: metrics by the figures of changes.csv by groups
 
     def save(self, path: Path) -> None:
         details = np.frombuffer(to_json({**self.details, "format": FORMAT}).encode(), dtype=np.uint8)
         arrays: dict[str, Any] = {
             f"{split}.{name}": each for split, own in self.rows.items() for name, each in own.items()
         }
+        arrays |= {} if self.changes is None else {"changes": self.changes}
         with atomic(path) as scratch, scratch.open("wb") as file:
             np.savez(file, details=details, figures=self.figures, metrics=self.metrics, **arrays)
 
@@ -46,7 +48,7 @@ class Record:
                 for split, dot, name in (key.partition(".") for key in arrays if with_rows):
                     if dot:
                         rows.setdefault(split, {})[name] = arrays[f"{split}.{name}"]
-                return cls(details, arrays["figures"], arrays["metrics"], rows)
+                return cls(details, arrays["figures"], arrays["metrics"], rows, arrays.get("changes"))
         except InputError:
             raise
         except (zipfile.BadZipFile, ValueError, EOFError, KeyError, FileNotFoundError):

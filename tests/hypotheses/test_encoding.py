@@ -11,7 +11,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from rai_cli import Logistic
 from rai_cli.errors import InputError
-from rai_cli.hypotheses.backends import Training, fit_hypothesis
+from rai_cli.hypotheses.backends.base import Training
+from rai_cli.hypotheses.backends.fitting import fit_hypothesis
 from rai_cli.hypotheses.encoding.encoder import Encoder
 from rai_cli.hypotheses.encoding.factored import Factored
 from rai_cli.hypotheses.encoding.features import Features

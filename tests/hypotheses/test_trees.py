@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rai_cli import ERM, Boosted, BoostedRegressor
-from rai_cli.hypotheses.backends import backend_of
+from rai_cli.hypotheses.backends.fitting import backend_of
 from rai_cli.hypotheses.plain.lightgbm_text import lightgbm_trees
 
 _BY_ROWS = "A leaf's least size and the bins count rows, so weights are not repeats."

@@ -10,7 +10,7 @@ from sklearn.linear_model import QuantileRegressor
 
 from rai_cli import ConstraintGame, GroupPrepend, Linear, Logistic, MGLTree, Prepend, ShakyPrepend, SleepingExperts
 from rai_cli.datasets import simulations
-from rai_cli.hypotheses.backends import suited_to
+from rai_cli.hypotheses.backends.fitting import suited_to
 
 PROTOCOL = [
     "algo.roles=role",

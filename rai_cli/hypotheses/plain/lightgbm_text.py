@@ -38,7 +38,7 @@ def lightgbm_trees(text: str) -> Trees:
     on_codes = decision & _ON_CODES > 0
     # Where training had no blank, one is taken as 0.
     missing_left = np.where(decision & _SAW_BLANKS, decision & _BLANKS_LEFT, threshold >= 0).astype(bool) & ~on_codes
-    splits = map(by_node, (field("split_feature"), threshold, missing_left))
+    splits = by_node(field("split_feature")), by_node(threshold), by_node(missing_left)
     nodes = Tree(left, right, *splits, by_node(field("leaf_value", float), ~is_split)[:, None])
     trees = Trees.joined(nodes, sizes, np.zeros(field("num_tree_per_iteration")[0]), "sum")
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -78,7 +78,7 @@ class Trees(Plain):
     def followed_by(self, other: "Trees") -> Self:
         """These trees, and then those."""
         count, width = len(self.children), max(self.sets.shape[1], other.sets.shape[1])
-        joined = {
+        joined: dict[str, Any] = {
             name: np.concatenate([getattr(self, name), getattr(other, name)])
             for name in ("feature", "threshold", "missing_left", "leaves")
         }

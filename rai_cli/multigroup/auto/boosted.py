@@ -6,7 +6,7 @@ import numpy as np
 
 from rai_cli.fitting.cross_fitting import Fold
 from rai_cli.fitting.sample import Sample
-from rai_cli.hypotheses.backends import BOOSTED
+from rai_cli.hypotheses.backends.own import BOOSTED
 from rai_cli.hypotheses.boosted import Boosted, BoostedRegressor
 from rai_cli.hypotheses.hypothesis import Hypothesis
 
@@ -27,6 +27,8 @@ def width(sample: Sample) -> int:
 
 
 def fit_boosted(fold: Fold, seed: int) -> Hypothesis:
+    if fold.train.classes is not None and fold.train.y.min() == fold.train.y.max():
+        return fold.train.fit(Boosted())  # the constant model
     kind = BoostedRegressor if fold.train.classes is None else Boosted
     leaves = int(np.clip(len(fold.train) // (_ROWS_PER_LEAF * _trees(fold.train)), 6, 31))
     estimator = kind(**_SETTINGS, max_leaf_nodes=leaves, random_state=seed)

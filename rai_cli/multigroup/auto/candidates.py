@@ -73,7 +73,7 @@ class Contest:
 
     def boosted(self) -> Candidate:
         """The mean of the folds' models does as well as one more fit would."""
-        stand_in = self.folds.cross_fit(lambda fold: fit_boosted(fold, self.seed))
+        stand_in = self.folds.cross_fit(lambda fold: fit_boosted(fold, self.seed), is_slow=True)
         return self._shared("boosted trees", self._average(*stand_in.models), stand_in)
 
     def blend(self, first: Candidate, second: Candidate, share: float) -> Candidate:
@@ -117,7 +117,7 @@ def _descend(fit: Callable[[float, Shrunk | None], Shrunk], losses: Callable[[Sh
         for pull in pulls:
             model = fit(pull, best)
             saved = least - (reached := losses(model))
-            if held.weigh(saved).sum() <= z * held.noise(np.arange(len(held)), saved):
+            if not held.is_beyond_noise(saved, z):
                 break
             best, least = model, reached
         if best.pull != _PULLS[_FIRST_PULL]:

@@ -4,40 +4,51 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_regressor
 from sklearn.pipeline import Pipeline
 
 from rai_cli.basics.settings import as_list, check_count
 from rai_cli.errors import InputError, unknown
-from rai_cli.fitting.cross_fitting import Folds
+from rai_cli.fitting.cross_fitting import Folds, Recorded
 from rai_cli.fitting.sample import Sample
-from rai_cli.hypotheses.backends import seeded
+from rai_cli.hypotheses.backends.fitting import seeded
 from rai_cli.hypotheses.logistic import Logistic
 from rai_cli.metrics.catalogue import BRIER, LOG, SQUARED
+from rai_cli.metrics.metric import Predictor
 from rai_cli.multigroup.auto import boosted
 from rai_cli.multigroup.auto.candidates import Candidate, Contest
 from rai_cli.multigroup.candidates import Candidates
 from rai_cli.multigroup.decision_list import DecisionList
 from rai_cli.multigroup.evidence import Evidence, RunningLosses
-from rai_cli.multigroup.prepend import as_rules, prepend
+from rai_cli.multigroup.loop import as_rules, prepend
+from rai_cli.multigroup.repair import stages
+from rai_cli.multigroup.repair.repairer import CLEARLY, Repairer
 from rai_cli.multigroup.threshold import Threshold, by_gain
+from rai_cli.predictors.repaired import Corrected
 from rai_cli.predictors.rule_list import Update
 
 _NAMED = ("boosted", "forest")
 _SHARES = (0.25, 0.5, 0.75)
 _FALSE_ALARM = 0.1  # two-sided, so 5% that any group gets a rule that it should not
+_FALSE_REPAIR = 0.02  # less, as three tests for everyone come first
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Auto(DecisionList):
+class Auto(Repairer, DecisionList):
     """A decision list over the estimator (overall, by group, and shrunk if logistic), other classes, and blends.
 
     It begins with the candidate of least cross-fitted Brier or squared loss, and gives a group another where that
     is clearly better. Then it does the same in `loss`, so that on the cross-fitted rows no candidate, the group's
     own model included, beats it on any group by more than chance.
 
+    With a `start` the candidates are corrections of that model's logits or amounts, each on top of the last: one
+    slope and intercept, shrunk terms for each group, and boosted trees. Each is kept only if it lowers the held-out
+    log or squared loss beyond chance, for everyone or for a group.
+
     Parameters
     ----------
+    start, threshold : the model to repair; see `Repairer`.
     also : other hypothesis classes, each fitted on everyone: "boosted", "forest" or estimators. Empty: none.
     folds : how many folds to cross-fit on.
     estimator, groups, loss, random_state : see `Learner`.
@@ -56,6 +67,8 @@ class Auto(DecisionList):
         super().check(sample)
         check_count("folds", self.folds, least=2)
         sample.with_weight().check_folds(self.folds, "Use algo=erm.")
+        if self.start is not None and as_list(self.also) not in ([], ["boosted"]):
+            raise InputError("A repair corrects the start with boosted trees alone. Set also to [boosted] or [].")
         for other in as_list(self.also):
             if not hasattr(other, "fit") and other not in _NAMED:
                 raise unknown("hypothesis class for auto called", other, _NAMED)
@@ -63,7 +76,48 @@ class Auto(DecisionList):
                 raise InputError(f"{type(other).__name__} and the estimator must both classify, or both regress.")
 
     def _fit(self, sample: Sample) -> None:
-        sample = sample.with_weight()
+        self.skipped_: dict[str, str] = {}
+        (self._choose if self.start is None else self._repair)(sample.with_weight())
+
+    def _repair(self, sample: Sample) -> None:
+        self.start_ = start = self._read_start(sample)
+        loss, folds = LOG if self._classifies() else self._loss(), Folds.of(sample, self.folds, self.seed_)
+        tried = [best := stages.as_given(start, sample)]
+
+        def attempt(stage: stages.Stage | None) -> stages.Stage:
+            if stage is None or stage is best:
+                return best
+            tried.append(stage)
+            saved = np.subtract(*(loss.function(sample.y, each.outputs) for each in (best, stage)))
+            return stage if sample.is_beyond_noise(saved, CLEARLY) else best
+
+        best = attempt(stages.recalibrated(best, sample))
+        best = attempt(stages.with_terms(best, folds) if len(self.groups_) > 1 else None)
+        if as_list(self.also) and (reason := self._objection("boosted", sample)):
+            self.skipped_["boosted"] = reason
+        elif as_list(self.also):
+            best = attempt(stages.with_trees(best, folds, loss.key, self.seed_))
+        self.losses_ = {
+            each.name: float(sample.group_means(loss.function(sample.y, each.outputs))[0]) for each in tried
+        }
+
+        offered = tried[tried.index(best) :]  # what did not help everyone may still help a group
+        evidence = Evidence(sample, loss, [Recorded.of(sample, each.outputs) for each in offered], 0, initial=0)
+        losses = RunningLosses(evidence, is_repair=True)
+        updates = prepend(losses, Threshold.validated(losses, _FALSE_REPAIR), by_gain)
+        names, is_kept = [each.name for each in offered], best.model.terms is None and best.model.trees is None
+        models: list[Predictor] = [start if each is tried[0] and not updates else each.model for each in offered]
+        self.rules_ = as_rules(
+            updates, self.groups_, Candidates(evidence, models, names, names, start=0 if is_kept else None)
+        )
+        used = [rule.hypothesis for rule in self.rules_ if isinstance(rule.hypothesis, Corrected)]
+        if self._classifies():
+            assert losses.outputs is not None
+            self.predictor_.point = self._operating_point(start, losses.outputs, sample, bool(updates) or not is_kept)
+        terms = [group for each in used if each.terms for group in each.terms.groups]
+        self._finish_list(self.predictor_, sample, terms, reads_features=any(each.trees for each in used))
+
+    def _choose(self, sample: Sample) -> None:
         contest = Contest(Folds.of(sample, self.folds, self.seed_), self._base(), self.seed_)
         own, shared = contest.own(), self._shared(contest)
         stand_ins, first = [each.held_out for each in own + shared], len(own)
@@ -90,7 +144,6 @@ class Auto(DecisionList):
         plain = [contest.overall(contest.estimator)]
         if len(self.groups_) > 1 and isinstance(contest.estimator, Logistic):
             plain += contest.shrunk()
-        self.skipped_: dict[str, str] = {}
         others = []
         for other in as_list(self.also):
             if isinstance(other, str) and (reason := self._objection(other, contest.sample)):
@@ -117,7 +170,9 @@ class Auto(DecisionList):
         tried = [f"  {loss:.4f}  {name}" for name, loss in self.losses_.items() if " + " not in name]
         skipped = [f"  skipped {name}: {reason}" for name, reason in self.skipped_.items()]
         heading = f"Cross-fitted {self._loss().key} loss on the training rows, before blending:"
-        return "\n".join([super().describe(), heading, *tried, *skipped])
+        if self.start is not None:
+            heading = f"Cross-fitted {(LOG if self._classifies() else self._loss()).title} on the training rows:"
+        return "\n".join([self._with_notes(super().describe()), heading, *tried, *skipped])
 
     def trace(self) -> dict[str, Any]:
         return {"stopped": "no candidate is better on any group beyond chance", "losses": self.losses_}

@@ -8,7 +8,8 @@ from sklearn.base import is_regressor
 from rai_cli.basics.arrays import Floats
 from rai_cli.errors import unknown
 from rai_cli.fitting.sample import Sample
-from rai_cli.hypotheses.backends import Training, fit_hypothesis, seeded
+from rai_cli.hypotheses.backends.base import Training
+from rai_cli.hypotheses.backends.fitting import fit_hypothesis, seeded
 from rai_cli.multigroup.calibration.boosting import Tolerance, best_shift
 from rai_cli.predictors.calibrated import REGIONS, Correction, in_region, shift_logits
 

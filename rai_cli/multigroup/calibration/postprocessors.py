@@ -9,7 +9,6 @@ from scipy.special import ndtri
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 
-from rai_cli.base import Learner
 from rai_cli.basics.arrays import Floats
 from rai_cli.basics.settings import check_count, check_positive
 from rai_cli.errors import InputError
@@ -21,22 +20,21 @@ from rai_cli.metrics.predictions import SCORES
 from rai_cli.multigroup.calibration.auditing import find_corrections, get_auditor
 from rai_cli.multigroup.calibration.boosting import Tolerance, boost
 from rai_cli.multigroup.fits import cross_fit_groups
-from rai_cli.multigroup.recalibration import recalibrate, unchanged
+from rai_cli.multigroup.repair.repairer import Repairer
+from rai_cli.multigroup.repair.terms import recalibrate, unchanged
 from rai_cli.predictors.calibrated import PREDICTED, Calibrated, Correction, Step
-from rai_cli.predictors.user_models import as_predictor
 
 _FALSE_ALARM = 0.05  # the chance of any step, if the scores are right to begin with
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class PostProcessor(Learner):
+class PostProcessor(Repairer):
     """Shifts the logits of a model's scores on sets of rows where they are wrong on average, until there is none.
 
     Parameters
     ----------
     estimator : gives the scores.
-    start : instead, a model that is already fitted, which sees X as given and is never refitted, or the name of a
-        column of its scores. It should not have been trained on these rows.
+    start, threshold : instead, a model to repair; see `Repairer`.
     tolerance : "significant": shift a set while its mean residual is beyond chance, allowing for the number of
         sets. A number a: while |mean residual| times its share of the rows is above a, as in the papers.
     auditor : with two classes, first correct what a regressor on the features can find in the residual, which
@@ -52,17 +50,12 @@ class PostProcessor(Learner):
     """
 
     routes_by_group: ClassVar[bool] = True
-    _NEVER_CLONED: ClassVar[tuple[str, ...]] = ("start",)
 
-    start: Any = None
     tolerance: float | str = "significant"
     auditor: Any = None
     rounds: int = 20
     folds: int = 3
     max_steps: int = 1_000
-
-    def _given_models(self) -> list[Any]:
-        return [] if self.start is None else [self.start]
 
     def check(self, sample: Sample) -> None:
         super().check(sample)
@@ -77,12 +70,10 @@ class PostProcessor(Learner):
             check_count("rounds", self.rounds)
             if sample.n_classes != 2:
                 raise InputError(f"An auditor needs two classes, and there are {sample.n_classes}. Drop the auditor.")
-        if (given := self._given()) is not None:
-            as_predictor(given, sample).proba_rows(sample if isinstance(given, str) else sample.take(np.arange(1)))
 
     def _fit(self, sample: Sample) -> None:
-        given = self._given()
-        base: Predictor = sample.fit_overall(self._base()) if given is None else as_predictor(given, sample)
+        self.start_ = start = None if self._given() is None else self._read_start(sample)
+        base: Predictor = start or sample.fit_overall(self._base())
         initial, tolerance = self._honest_scores(base, sample), self._tolerance(sample.row_weights)
         first = (
             recalibrate(initial, sample) if self._bins() > 1 and self.tolerance == "significant" else unchanged(initial)
@@ -94,6 +85,10 @@ class PostProcessor(Learner):
         model.steps, self.converged_ = boost(
             model.replay(initial, sample), sample, self._bins(), tolerance, self.max_steps
         )
+        if start is not None:
+            reorders = bool(model.corrections) or any(step.group or self._bins() > 1 for step in model.steps)
+            model.point = self._operating_point(start, model.replay(initial, sample), sample, reorders)
+            self._note_columns([self.groups_[step.group] for step in model.steps], bool(model.corrections))
         if not self.converged_:
             message = f"{type(self).__name__} stopped at max_steps={self.max_steps}. Raise it, or the tolerance."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -139,10 +134,8 @@ class PostProcessor(Learner):
         first = self.predictor_.recalibration
         found = [f"multiply every logit by {first.slope:.3g}, and move it"] if first and first.changes else []
         found += [f"add the auditor's correction for {each.region}" for each in self.corrections_]
-        return (
-            "\n".join([*found, *map(self._in_words, self.steps_)])
-            or "No set of rows is off by enough to shift its scores."
-        )
+        lines = [*found, *map(self._in_words, self.steps_)] or ["No set of rows is off by enough to shift its scores."]
+        return self._with_notes("\n".join(lines))
 
     def _in_words(self, step: Step) -> str:
         chance = f"P({'predicted class' if step.label == PREDICTED else self.classes_[step.label]})"

@@ -26,7 +26,7 @@ from rai_cli.metrics.catalogue import ERROR
 from rai_cli.multigroup.auto import boosted
 from rai_cli.multigroup.auto.shrunk import fit_shrunk
 from rai_cli.multigroup.evidence import Evidence, RunningLosses
-from rai_cli.multigroup.prepend import prepend
+from rai_cli.multigroup.loop import prepend
 from rai_cli.multigroup.threshold import Threshold, by_gain
 from rai_cli.stored.models import load_model, save_model
 

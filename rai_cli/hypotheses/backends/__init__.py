@@ -1,0 +1,1 @@
+"""A backend for each family of estimators, and fitting any estimator through its own."""
