@@ -191,7 +191,7 @@ def parity(options: argparse.Namespace) -> None:
             return self
 
         def predict(self, X: pd.DataFrame) -> np.ndarray:
-            return X.score.to_numpy()
+            return X.score.to_numpy(dtype=float)
 
     theirs = {"fnr": "true_positive_rate_parity", "fpr": "false_positive_rate_parity"}
     theirs |= {"equalized_odds": "equalized_odds", "selection_rate": "demographic_parity"}
@@ -231,6 +231,7 @@ def main() -> None:
     parser.add_argument("--data", nargs="+", default=DATA, choices=DATA)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    pd.set_option("display.width", 200, "display.max_columns", None)
     checks[options.check](options)
 
 

@@ -39,6 +39,8 @@ class _Booster(BaseEstimator):
     l2_regularization: float = 0.0
     max_features: float = 1.0
     max_bins: int = 255
+    max_categories: int = 32
+    category_smoothing: float = 10.0
     early_stopping: bool = False
     validation_fraction: float = 0.1
     n_iter_no_change: int = 10
@@ -50,6 +52,8 @@ class _Booster(BaseEstimator):
         for name, least in ("max_leaf_nodes", 2), ("max_depth", 1):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least)
+        check_count("max_categories", self.max_categories)
+        check_not_negative("category_smoothing", self.category_smoothing)
         check_positive("learning_rate", self.learning_rate)
         check_not_negative("l2_regularization", self.l2_regularization)
         check_number("max_features", self.max_features, lambda share: 0 < share <= 1, "above 0 and at most 1")
@@ -85,8 +89,10 @@ class _Booster(BaseEstimator):
             "max_depth": self.max_depth or -1,
             "min_data_in_leaf": self.min_samples_leaf,
             "lambda_l2": self.l2_regularization,
-            "feature_fraction_bynode": self.max_features,
+            "feature_fraction": self.max_features,
             "max_bin": self.max_bins,
+            "max_cat_threshold": self.max_categories,
+            "cat_smooth": self.category_smoothing,
             "seed": self._seed(),
             # The same trees on any machine. A run keeps its cores busy with other fits.
             "num_threads": 1,
@@ -95,7 +101,11 @@ class _Booster(BaseEstimator):
         }
         data = [
             lightgbm.Dataset(
-                each.X, each.y, weight=each.weights, init_score=each.offsets, categorical_feature=list(categorical)
+                each.X,
+                each.y,
+                weight=each.weights,
+                init_score=_flat(each.offsets),
+                categorical_feature=list(categorical),
             )
             for each in (rows, held_out)
             if each is not None and len(each.y)
@@ -140,8 +150,10 @@ class Boosted(ClassifierMixin, _Booster):
     learning_rate : shrinks each tree.
     max_leaf_nodes, max_depth : limit a tree. None: no limit.
     min_samples_leaf, l2_regularization : the fewest rows in a leaf, and the penalty on its value.
-    max_features : the share of the features that each split may choose from.
+    max_features : the share of the features that each tree may choose from.
     max_bins : into which a number is cut.
+    max_categories : the most that one split may single out.
+    category_smoothing : the rows by which a category's mean is drawn to 0. A rarer category is never singled out.
     early_stopping : set aside `validation_fraction` of the rows, and stop when `n_iter_no_change` rounds have not
         helped on them.
     random_state : seeds that split, and the choice of features.
@@ -187,6 +199,16 @@ class BoostedRegressor(RegressorMixin, _Booster):
 
     def predict(self, X: Matrix) -> Floats:
         return self.scores(X)[:, 0]
+
+
+def _flat(offsets: Floats | None) -> Floats | None:
+    return None if offsets is None else offsets.ravel(order="F")
+
+
+def cautious_settings(rows: int, columns: int) -> dict[str, Any]:
+    """Chosen by cross-fitted loss. At the usual ones, trees learn the noise in a long list of codes."""
+    smoothing = float(np.clip(rows / 300, 5, 100))
+    return {"max_categories": 4, "category_smoothing": smoothing, "max_features": 0.6 if columns > 5 else 1.0}
 
 
 def import_lightgbm() -> Any:

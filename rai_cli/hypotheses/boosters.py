@@ -1,6 +1,7 @@
 """A user's fitted LightGBM or XGBoost model, kept in the format that its library promises to go on reading."""
 
 import json
+import re
 import sys
 from functools import cached_property
 from typing import Any, Self
@@ -59,9 +60,12 @@ class SavedBooster(BaseEstimator):
             objective = [json.loads(booster.save_config())["learner"]["objective"]["name"]]
             if not is_bare and model.missing == model.missing:  # some number stands for a blank
                 return None
-        classes = classes if is_bare else getattr(model, "classes_", None)
-        if classes is not None and not set(objective) & set(_GIVES_CHANCES):
+        classes, gives_chances = getattr(model, "classes_", classes), set(objective) & set(_GIVES_CHANCES)
+        if classes is not None and not gives_chances:
             return None
+        if is_bare and classes is None and gives_chances - {"reg:logistic", "cross_entropy"}:
+            count = re.search(r'num_class"?[=:]"?(\d+)', text)
+            classes = np.arange(max(int(count[1]) if count else 2, 2))
         return cls(library, text, classes, names)
 
     def fit(self, *_: Any, **__: Any) -> Self:

@@ -112,7 +112,7 @@ def test_a_repair_changes_only_the_failing_group(kind, fit, predicted, rai_predi
     old = (table.x + table.noise / 2 > 0) ^ (table.zip == "02")
     table["Old Model"] = np.where(old, "YES", "NO") if kind == "labels" else np.where(old, 0.9, 0.2)
     table.to_csv("loans.csv", index=False)
-    folder = fit("algo.start=Old Model", "dataset.features=[x]", "groups.by=[zip]").folder
+    folder = fit("algo.start=Old Model", "dataset.features=[x]", "groups.by=[zip]", "miss_cost=1").folder
     output = predicted(folder, table.drop(columns="default"))
     assert list(output.rule) == list(np.where(table.zip == "02", "zip=02", "start"))
     assert ((output.prediction == "yes") == old)[table.zip != "02"].all()

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
@@ -17,7 +19,7 @@ TREE = DecisionTreeClassifier(max_depth=3, random_state=0)
 @pytest.mark.parametrize(("loss", "method"), [("zero_one", "predict"), ("brier", "predict_proba")])
 def test_each_row_is_judged_by_a_fit_that_never_saw_it(room, loss, method, monkeypatch):
     monkeypatch.setattr(fits, "MEMORY", room)
-    sample = Problem(demo.load(rows=900), Groups(by=["work"])).split(seed=1).training
+    sample = replace(Problem(demo.load(rows=900), Groups(by=["work"])).split(seed=1).training, encoder=None)
     X, fold = sample.features.expand(), sample.folds(3, seed=2)
     own, everywhere = (
         fits.cross_fit_groups(Folds.of(sample, 3, 2), TREE, LOSSES[loss].reads, each) for each in (False, True)

@@ -11,9 +11,10 @@ from sklearn.base import is_regressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rai_cli import ERM, Boosted, BoostedRegressor
+from rai_cli import ERM, Boosted, BoostedRegressor, Groups, RAIGame, load_model, save_model
 from rai_cli.hypotheses.backends.fitting import backend_of
 from rai_cli.hypotheses.plain.lightgbm_text import lightgbm_trees
+from rai_cli.risks import GroupRisk
 
 _BY_ROWS = "A leaf's least size and the bins count rows, so weights are not repeats."
 
@@ -82,3 +83,33 @@ def test_early_stopping_stops_on_noise():
 def test_bad_settings_are_refused_before_any_fit(option, rai_run):
     run = rai_run("hypothesis=boosted", f"hypothesis.{option}")
     assert run.code == 2 and option.partition("=")[0] in run.err
+
+
+@pytest.mark.parametrize("classes", [None, 2, 3])
+@pytest.mark.parametrize("kind", ["DecisionTree", "RandomForest", "HistGradientBoosting", "GradientBoosting"])
+def test_scikit_learns_trees_get_one_column_for_all_the_categories(kind, classes):
+    rng = np.random.default_rng(0)
+    code = rng.integers(300, size=6000)
+    table = pd.DataFrame({"code": code.astype(str), "noise": rng.integers(500, size=6000).astype(str)})
+    y = rng.integers(classes or 5, size=300)[code]
+    family = getattr(tree if kind == "DecisionTree" else ensemble, kind + ("Classifier" if classes else "Regressor"))
+    model = ERM(family(max_depth=4)).fit(table[:4000], y[:4000])
+    assert model.predictor_.model.n_features_in_ == 2 and model.score(table[4000:], y[4000:]) > 0.9
+    save_model(model, "model.rai")
+    if kind != "GradientBoosting":  # its loss is a class that skops does not trust
+        np.testing.assert_allclose(load_model("model.rai").predict(table), model.predict(table))
+
+
+def test_categories_that_say_nothing_are_not_ranked_by_the_label():
+    rng = np.random.default_rng(0)
+    table, y = pd.DataFrame({"noise": rng.integers(800, size=4000).astype(str)}), rng.integers(2, size=4000)
+    assert ERM(tree.DecisionTreeClassifier(max_depth=2)).fit(table, y).score(table, y) < 0.55
+
+
+def test_a_game_adds_a_few_trees_to_the_plain_fit():
+    X, y, _ = drawn(0, 10)
+    game = RAIGame(Boosted(40), risk=GroupRisk(), groups=Groups(classes=True), folds=2).fit(X, y > 7)
+    assert {member.hypothesis.model.n_iter_ for member in game.members_} - {40} == {44}
+    assert game.upper_bounds_.min() < game.upper_bounds_[0] - 0.1
+    extended = game.members_[-1].hypothesis.model
+    np.testing.assert_allclose(extended.scores(X)[:20], extended.scores(X[:20]))

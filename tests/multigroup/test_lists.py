@@ -149,7 +149,7 @@ def test_two_half_steps():
     model = GroupPrepend(start="zero", hypotheses=["one"], step=0.5, epsilon=0.1, loss="squared").fit(X, [1, 1])
     assert len(model.updates_) == 2
     np.testing.assert_allclose(model.predict(X), 0.75)
-    assert str(model).splitlines() == [
+    assert str(model).splitlines()[1:] == [
         "begin with the predictions in zero",
         *["then if ALL: move 50% of the way to the hypothesis one"] * 2,
     ]

@@ -84,4 +84,5 @@ def _ranks(sizes: Floats, surplus: Floats, free: int = 1) -> Floats:
     direction = np.linalg.svd(surplus / np.sqrt(present)[:, None], full_matrices=False)[2][0]
     direction *= np.sign(direction[np.abs(direction).argmax()])
     means = surplus @ direction / (sizes + sizes.sum() / excess)
-    return np.argsort(np.argsort(means, kind="stable")) + 0.5 - np.count_nonzero(means < 0)
+    order = np.lexsort([means, direction[surplus.argmax(axis=1)]])  # those that favour one class stay together
+    return np.argsort(order) + 0.5 - np.count_nonzero(means < 0)

@@ -7,7 +7,7 @@ import numpy as np
 from rai_cli.fitting.cross_fitting import Fold
 from rai_cli.fitting.sample import Sample
 from rai_cli.hypotheses.backends.own import BOOSTED
-from rai_cli.hypotheses.boosted import Boosted, BoostedRegressor
+from rai_cli.hypotheses.boosted import Boosted, BoostedRegressor, cautious_settings
 from rai_cli.hypotheses.hypothesis import Hypothesis
 
 MAX_WIDTH = 2_000  # columns times trees in a round, of which there is one for each class beyond two
@@ -31,7 +31,8 @@ def fit_boosted(fold: Fold, seed: int) -> Hypothesis:
         return fold.train.fit(Boosted())  # the constant model
     kind = BoostedRegressor if fold.train.classes is None else Boosted
     leaves = int(np.clip(len(fold.train) // (_ROWS_PER_LEAF * _trees(fold.train)), 6, 31))
-    estimator = kind(**_SETTINGS, max_leaf_nodes=leaves, random_state=seed)
+    cautious = cautious_settings(len(fold.train) + len(fold.held), width(fold.train) // _trees(fold.train))
+    estimator = kind(**_SETTINGS, **cautious, max_leaf_nodes=leaves, random_state=seed)
     return BOOSTED.fit_with(estimator, fold.train.training(), fold.held.training())
 
 

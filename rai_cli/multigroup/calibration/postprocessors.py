@@ -75,9 +75,9 @@ class PostProcessor(Repairer):
         self.start_ = start = None if self._given() is None else self._read_start(sample)
         base: Predictor = start or sample.fit_overall(self._base())
         initial, tolerance = self._honest_scores(base, sample), self._tolerance(sample.row_weights)
-        first = (
-            recalibrate(initial, sample) if self._bins() > 1 and self.tolerance == "significant" else unchanged(initial)
-        )
+        are_labels = start is not None and not start.has_scores
+        recalibrates = are_labels or (self._bins() > 1 and self.tolerance == "significant")
+        first = recalibrate(initial, sample) if recalibrates else unchanged(initial)
         self.predictor_ = model = Calibrated(base, self.groups_, self._bins(), first, costs=sample.costs)
         if self.auditor is not None:
             settings = get_auditor(self.auditor), tolerance, self.rounds, self.seed_

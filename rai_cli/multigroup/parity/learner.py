@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rai_cli.basics.arrays import Bools, Floats, Ints
+from rai_cli.basics.arrays import Array, Bools, Floats, Ints
 from rai_cli.basics.settings import check_count, check_number
 from rai_cli.errors import InputError, unknown
 from rai_cli.fitting.cross_fitting import Folds
@@ -15,7 +15,7 @@ from rai_cli.metrics.impact import LEAST_ROWS
 from rai_cli.metrics.metric import Predictor
 from rai_cli.metrics.predictions import DECISIONS, SCORES, decide
 from rai_cli.multigroup.fits import cross_fit_groups
-from rai_cli.multigroup.parity.program import Flagged, cheapest
+from rai_cli.multigroup.parity.program import Flagged, Program
 from rai_cli.multigroup.repair import stages
 from rai_cli.multigroup.repair.operating_point import implied_costs, matching_stakes, stakes_of
 from rai_cli.multigroup.repair.repairer import Repairer
@@ -28,8 +28,7 @@ _RATES = {"fnr": [(0, 1)], "fpr": [(1, 0)], "equalized_odds": [(0, 1), (1, 0)], 
 MAX_CELLS = 2_000
 _VARIABLES = 12_000  # cells times thresholds, as far as these limits on the thresholds allow:
 _FEWEST_CUTS, _MOST_CUTS = 30, 400
-_MOST_TURNS = 8
-_NEAR_ENOUGH = 0.002
+_WORTH_OF_CHANCES = 500  # rows of the rarer class; a cell with more goes mostly by its own labels
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -104,15 +103,15 @@ class Parity(Repairer):
         group, among = self._constraints(sample, event)
         self.predictor_: Any = self.start_
         flagged = before == positive
-        self.gaps_ = [self._widest(flagged, event, sample, group, among)] * 2
+        self.gaps_ = [float(_gaps(flagged, event, sample, group, among)[0].max(initial=0))] * 2
         if len(group) and (self.gaps_[0] > self.gap or (self.start is not None and not keeps)):
             total = float(np.average(flagged, weights=weights)) if keeps else None
             self.predictor_ = self._thresholds(scores, chances[:, positive], sample, group, among, total)
-            flagged = self.predictor_.flags(scores, sample)
-            self.gaps_[1] = self._widest(flagged, event, sample, group, among)
-            if self.gaps_[1] > max(2 * self.gap, self.gap + 0.05):
+            gaps, noise = _gaps(flagged := self.predictor_.flags(scores, sample), event, sample, group, among)
+            self.gaps_[1] = float(gaps.max())
+            if (gaps > self.gap + 0.03 + 5 * noise).any():  # equal rows draw the same lot
                 raise InputError(
-                    f"The rows differ too little to bring the gap under {self.gaps_[1]:.2f}. Give scores, or more features."
+                    f"The rows differ too little to bring the gap under {gaps.max():.2f}. Give more features."
                 )
         free = before == positive if keeps else _best_single_cut(scores, event, weights, self.miss_cost_)
         costs = ((each != event) * np.where(event, self.miss_cost_, 1) for each in (free, flagged))
@@ -133,21 +132,9 @@ class Parity(Repairer):
         group, kind = np.nonzero(is_held[1:])
         return group + 1, kinds[kind]
 
-    def _widest(self, flagged: Bools, event: Bools, sample: Sample, group: Ints, among: Floats) -> float:
-        hits, sizes = (
-            np.column_stack([sample.membership.sum_by_group(sample.weigh(own & each)) for own in (~event, event)])
-            for each in (flagged, True)
-        )
-        own, overall = ((hits[at] * among).sum(axis=1) / (sizes[at] * among).sum(axis=1) for at in (group, 0))
-        return float(np.abs(own - overall).max(initial=0))
-
     def _thresholds(
         self, scores: Floats, chances: Floats, sample: Sample, group: Ints, among: Floats, total: float | None
     ) -> Thresholds:
-        """The program sees calibrated chances, as labels would let it fit noise cell by cell.
-
-        Its bounds are then moved by what the labels show of each gap, until those gaps are the ones within bounds.
-        """
         assert self.start_ is not None and self.miss_cost_ is not None
         used, positive = np.unique(group), self._positive(sample)
         cells, cell = _cells(sample.membership.select(used.tolist()))
@@ -158,21 +145,13 @@ class Parity(Repairer):
             (len(cells), len(cuts)),
             sample.row_weights / sample.row_weights.mean(),
         )
-        expected = Flagged.of(*rows, chances).smoothed(1 / len(sample))
-        seen = Flagged.of(*rows, (sample.y == positive) * 1.0)
-        holds = cells.T[np.searchsorted(used, group)]
-        expected_gaps, seen_gaps = expected.gaps(holds, among), seen.gaps(holds, among)
-        total = None if total is None else total * (len(sample) + len(cells))
-        shift, tries = np.zeros(len(group)), []
-        for turn in range(_MOST_TURNS):
-            shares = cheapest(expected, self.miss_cost_, expected_gaps, shift - self.gap, shift + self.gap, total)
-            gaps = seen_gaps @ seen.under(shares)
-            tries.append((max(np.abs(gaps).max() - self.gap, _NEAR_ENOUGH), -turn, shares))
-            moved = expected_gaps @ expected.under(shares) - gaps - shift
-            if np.abs(moved).max() < _NEAR_ENOUGH or (turn and tries[-1][0] == _NEAR_ENOUGH):
-                break
-            shift += moved * (1 if turn < 2 else 0.5)
-        shares = min(tries, key=lambda each: each[:2])[2]
+        event = (sample.y == positive) * 1.0
+        rarer = np.minimum(np.bincount(cell, event), np.bincount(cell, 1 - event))[cell]
+        expected = Flagged.of(*rows, chances + (event - chances) * rarer / (rarer + _WORTH_OF_CHANCES))
+        program = Program(
+            expected.smoothed(0.1 / len(sample)), self.miss_cost_, cells.T[np.searchsorted(used, group)], among, total
+        )
+        shares = program.solve(self.gap, Flagged.of(*rows, event))
         chosen = np.argsort(-shares, axis=1, kind="stable")[:, : np.count_nonzero(shares, axis=1).max()]
         shares = np.take_along_axis(shares, chosen, axis=1)
         groups = tuple(self.groups_[g] for g in used)
@@ -199,6 +178,18 @@ class Parity(Repairer):
 
     def __str__(self) -> str:
         return self.describe() if hasattr(self, "gaps_") else repr(self)
+
+
+def _gaps(flagged: Bools, event: Bools, sample: Sample, group: Ints, among: Floats) -> tuple[Floats, Floats]:
+    """Each constraint's, and the most that its standard error can be."""
+
+    def sums(values: Array, at: Ints | int) -> Floats:
+        by_class = np.column_stack([sample.membership.sum_by_group(values * own) for own in (~event, event)])
+        return (by_class[at] * among).sum(axis=1)
+
+    weights = sample.row_weights
+    own, overall = (sums(weights * flagged, at) / sums(weights, at) for at in (group, 0))
+    return np.abs(own - overall), np.sqrt(sums(weights**2, group)) / sums(weights, group) / 2
 
 
 def _cells(membership: Membership) -> tuple[Bools, Ints]:

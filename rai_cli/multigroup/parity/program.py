@@ -5,11 +5,13 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
+from scipy.ndimage import maximum_filter1d
 from scipy.optimize import linprog
 
 from rai_cli.basics.arrays import Bools, Floats, Ints
 from rai_cli.errors import InputError
 
+_TURNS = 4
 _OVERSTEP = 100.0  # the price of a gap beyond its bounds, which keeps the program feasible
 
 
@@ -32,44 +34,69 @@ class Flagged:
         """Each cell gets that share of everyone too, so that a threshold between its few rows is not arbitrary."""
         return type(self)(*(each + share * each.sum(axis=0) for each in (self.negatives, self.positives)))
 
-    def under(self, shares: Floats) -> Floats:
-        """Each cell's flagged negatives, and then each cell's flagged positives."""
-        return np.concatenate([(each * shares).sum(axis=1) for each in (self.negatives, self.positives)])
+    @property
+    def both(self) -> Floats:
+        return np.array([self.negatives, self.positives])
 
-    def gaps(self, holds: Bools, among: Floats) -> Floats:
-        """The matrix that takes `under` to each group's flagged share minus everyone's.
 
-        `holds` is constraints by cells, and `among` says for each whether it counts negatives, and positives.
+@dataclass
+class Program:
+    """Least cost under `expected`, with every gap within bounds and perhaps a given share of all rows flagged."""
+
+    expected: Flagged
+    miss: float
+    holds: Bools  # constraints by cells
+    among: Floats  # for each constraint, whether its rate counts negatives, and positives
+    share: float | None
+
+    def solve(self, gap: float, seen: Flagged) -> Floats:
+        """The shares, cells by thresholds, under which the gaps in `seen` are at most `gap`.
+
+        On labels alone it would fit noise cell by cell. So it is solved on chances, with its bounds moved by what the
+        labels show of each gap, and only then on labels, among the thresholds near to those solutions.
         """
-        totals = np.concatenate([self.negatives[:, 0], self.positives[:, 0]])
-        counted = among.repeat(holds.shape[1], axis=1)
-        inside = np.tile(holds, 2) * counted
+        shift, near = np.zeros(len(self.holds)), np.zeros(seen.negatives.shape, dtype=bool)
+        for _ in range(_TURNS):
+            shares = self._cheapest(self.expected, shift - gap, shift + gap, np.ones_like(near))
+            shift, near = self._gaps(self.expected, shares) - self._gaps(seen, shares), near | (shares > 0)
+        for _ in range(_TURNS):
+            near = maximum_filter1d(near, 5 + near.shape[1] // 25, axis=1)
+            shares = self._cheapest(seen, np.full(len(shift), -gap), np.full(len(shift), gap), near)
+            if np.abs(self._gaps(seen, shares)).max() < gap + 1e-4:
+                break
+        return shares
+
+    def _gaps(self, flagged: Flagged, shares: Floats) -> Floats:
+        return self._gap_matrix(flagged) @ (flagged.both * shares).sum(axis=2).ravel()
+
+    def _gap_matrix(self, flagged: Flagged) -> Floats:
+        """From each cell's flagged negatives and positives, to each group's flagged share minus everyone's."""
+        totals, counted = flagged.both[:, :, 0].ravel(), self.among.repeat(self.holds.shape[1], axis=1)
+        inside = np.tile(self.holds, 2) * counted
         return inside / (inside @ totals)[:, None] - counted / (counted @ totals)[:, None]
 
-
-def cheapest(flagged: Flagged, miss: float, gaps: Floats, low: Floats, high: Floats, total: float | None) -> Floats:
-    """The shares, cells by thresholds, of least cost with the gaps within bounds and perhaps that `total` flagged."""
-    (cells, cuts), count = flagged.negatives.shape, len(gaps)
-    sums, slack = sparse.kron(sparse.eye_array(cells), np.ones((1, cuts)), "csr"), sparse.eye_array(count)
-    counts = sparse.vstack([sums.multiply(each.ravel()) for each in (flagged.negatives, flagged.positives)])
-    # The variables are the shares, what they flag in each cell, and the overstep of each constraint.
-    equalities = [[sums, None, sparse.csr_array((cells, count))], [counts, -sparse.eye_array(2 * cells), None]]
-    sides = [np.ones(cells), np.zeros(2 * cells)]
-    if total is not None:
-        equalities.append([None, sparse.csr_array(np.ones((1, 2 * cells))), None])
-        sides.append(np.array([total]))
-    nothing, whole = (
-        sparse.csr_array((count, cells * cuts)),
-        flagged.negatives[:, 0].sum() + miss * flagged.positives[:, 0].sum(),
-    )
-    found = linprog(
-        np.concatenate([np.zeros(cells * cuts), np.repeat([1, -miss], cells), np.full(count, _OVERSTEP * whole)]),
-        sparse.block_array([[nothing, sparse.csr_array(sign * gaps), -slack] for sign in (1, -1)]),
-        np.concatenate([high, -low]),
-        sparse.block_array(equalities),
-        np.concatenate(sides),
-    )
-    if not found.success:
-        raise InputError(f"No thresholds were found ({found.message}). Use fewer groups, or a wider gap.")
-    shares = found.x[: cells * cuts].reshape(cells, cuts)
-    return np.where(shares > 1e-6, shares, 0)
+    def _cheapest(self, flagged: Flagged, low: Floats, high: Floats, allowed: Bools) -> Floats:
+        """The variables are the allowed shares, what they flag in each cell, and the overstep of each constraint."""
+        (cell, cut), cells = allowed.nonzero(), len(allowed)
+        gaps, whole = self._gap_matrix(flagged), flagged.both[:, :, 0].sum()
+        if self.share is not None:
+            gaps = np.vstack([gaps, np.full(2 * cells, 1 / whole)])
+            low, high = np.append(low, self.share), np.append(high, self.share)
+        count = len(gaps)
+        sums = sparse.csr_array((np.ones(len(cell)), (cell, np.arange(len(cell)))))
+        counts = sparse.vstack([sums * each[cell, cut] for each in flagged.both])
+        equalities = [[sums, None, sparse.csr_array((cells, count))], [counts, -sparse.eye_array(2 * cells), None]]
+        costs = (self.expected.negatives - self.miss * self.expected.positives)[cell, cut]
+        nothing, slack = sparse.csr_array((count, len(cell))), sparse.eye_array(count)
+        found = linprog(
+            np.concatenate([costs, np.zeros(2 * cells), np.full(count, _OVERSTEP * whole * max(self.miss, 1))]),
+            sparse.block_array([[nothing, sparse.csr_array(sign * gaps), -slack] for sign in (1, -1)]),
+            np.concatenate([high, -low]),
+            sparse.block_array(equalities),
+            np.repeat([1, 0], [cells, 2 * cells]),
+        )
+        if not found.success:
+            raise InputError(f"No thresholds were found ({found.message}). Use fewer groups, or a wider gap.")
+        shares = np.zeros(allowed.shape)
+        shares[cell, cut] = found.x[: len(cell)]
+        return np.where(shares > 1e-6, shares, 0)

@@ -112,9 +112,9 @@ class Repairer(Learner):
         self.miss_cost_ = implied_costs(stakes, positive).miss
         if not self._states_costs():
             share, name = np.average(before == positive, weights=sample.weights), spell(sample.classes[positive])
+            implied = f", as if a miss cost {self.miss_cost_:.3g} false alarms" if 0 < share < 1 else ""
             self.notes_.append(
-                f"The start predicts {name} for {share:.1%} of rows, as if a miss cost {self.miss_cost_:.3g} false "
-                "alarms. To move that, state miss_cost."
+                f"The start predicts {name} for {share:.1%} of rows{implied}. To move that, state miss_cost."
             )
 
     def _note_columns(self, groups: Iterable[Group], reads_features: bool) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from rai_cli.basics.arrays import Floats
 from rai_cli.fitting.cross_fitting import Fold, Folds
 from rai_cli.fitting.sample import Sample
-from rai_cli.hypotheses.boosted import Boosted, BoostedRegressor, Part
+from rai_cli.hypotheses.boosted import Boosted, BoostedRegressor, Part, cautious_settings
 from rai_cli.hypotheses.encoding.columns import Columns
 from rai_cli.hypotheses.plain.trees import Trees
 from rai_cli.metrics.metric import Predictor
@@ -21,7 +21,7 @@ _SETTINGS: dict[str, Any] = {
     "learning_rate": 0.1,
     "max_iter": 300,
     "min_samples_leaf": 50,
-    "l2_regularization": 10.0,
+    "l2_regularization": 3.0,
     "n_iter_no_change": 8,
 }
 _ROWS_PER_LEAF = 2_000
@@ -74,7 +74,7 @@ def with_trees(last: Stage, folds: Folds, loss: str, seed: int) -> Stage | None:
     X = tree_inputs(sample, columns, last.logits)
     weights = None if sample.weights is None else sample.weights / sample.weights.mean()
     leaves = int(np.clip(len(sample) // (_ROWS_PER_LEAF * last.logits.shape[1]), 6, 31))
-    settings: dict[str, Any] = _SETTINGS | {"max_leaf_nodes": leaves, "random_state": seed}
+    settings = _SETTINGS | cautious_settings(*X.shape) | {"max_leaf_nodes": leaves, "random_state": seed}
     added = np.zeros_like(last.logits)
 
     def grow(fold: Fold) -> Trees:

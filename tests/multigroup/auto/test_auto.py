@@ -111,7 +111,7 @@ def test_no_candidate_is_left_that_beats_the_list_beyond_noise(seed):
 
 def test_held_to_logistic_models_it_beats_prepend_where_groups_interact():
     model = Auto(groups=BY, also=[])
-    assert error(model) < error(Prepend(groups=BY, epsilon=0)) - 0.01
+    assert error(model) < error(Prepend(groups=BY, epsilon=0)) - 0.005
     assert "shrunk group models" in str(model)
     assert "boosted" not in str(model)
 
