@@ -15,6 +15,7 @@ _ID_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|uuid|guid|key|index|idx|row|no|nr|number)$|^id[^a-z]|^unnamed: |^__index)|[a-z]I[dD]$"
 )
 _FEW = 12
+_TRAITS = r"(?<![a-z])(race|ethnic|sex|gender|age(?![a-z])|religio|disab|nationality|citizen|language|marital)"
 _MOST_ROWS = 30_000
 _COMMONEST = 1_000
 _FEWEST_ROWS = 10
@@ -41,9 +42,17 @@ def is_identifier(values: pd.Series) -> bool:
 
 
 def usual_group_columns(table: pd.DataFrame) -> list[str]:
-    """What to group by when nothing is named: the first few columns that hold a few categories."""
+    """What to group by when nothing is named: the columns that hold a few categories.
+
+    Of too many, those that are named as personal traits come first, and then those that are least constant.
+    """
     few = [name for name, values in table.items() if values.dtype.kind in "Ob" and 2 <= values.nunique() <= _FEW]
-    return few[:_FEW]
+
+    def priority(name: str) -> tuple[bool, float]:
+        return not re.search(_TRAITS, str(name), re.IGNORECASE), table[name].value_counts(normalize=True).max()
+
+    chosen = sorted(few, key=priority)[:_FEW] if len(few) > _FEW else few
+    return [name for name in few if name in chosen]
 
 
 def error_left(table: pd.DataFrame, target: pd.Series, cluster: Ints | None = None) -> pd.Series:

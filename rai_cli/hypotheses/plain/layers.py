@@ -16,8 +16,10 @@ def chances(scores: Floats) -> Floats:
         odds = np.minimum(scores, 60)
         np.exp(odds, out=odds)
         return np.divide(odds, odds + 1, out=odds)
-    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -60))  # denormals are slow
-    return np.divide(odds, odds.sum(axis=1, keepdims=True), out=odds)
+    by_class = np.array(scores, order="F" if scores.shape[1] < 16 else "C")  # NumPy reduces short rows slowly
+    by_class -= by_class.max(axis=1, keepdims=True)
+    odds = np.exp(np.maximum(by_class, -60, out=by_class), out=by_class)  # denormals are slow
+    return np.ascontiguousarray(np.divide(odds, odds.sum(axis=1, keepdims=True), out=odds))
 
 
 def class_chances(scores: Floats) -> Floats:

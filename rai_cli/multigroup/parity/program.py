@@ -64,7 +64,16 @@ class Program:
             shares = self._cheapest(seen, np.full(len(shift), -gap), np.full(len(shift), gap), near)
             if np.abs(self._gaps(seen, shares)).max() < gap + 1e-4:
                 break
-        return shares
+        return self._with_fewest_lots(shares, seen)
+
+    def _with_fewest_lots(self, shares: Floats, seen: Flagged) -> Floats:
+        """One threshold in place of several, in each cell where that moves its rates by half a point or half a row."""
+        counts = np.tensordot(np.unique(self.among, axis=0), seen.both, axes=1)  # rates by cells by thresholds
+        leeway = np.maximum(0.005 * counts[:, :, :1], 0.5)
+        off = (np.abs(counts - (counts * shares).sum(axis=2, keepdims=True)) / leeway).max(axis=0)
+        places = np.arange(shares.shape[1])
+        nearest = (off + 1e-6 * np.abs(places - (shares @ places)[:, None])).argmin(axis=1)
+        return np.where(off.min(axis=1, keepdims=True) <= 1, places == nearest[:, None], shares)
 
     def _gaps(self, flagged: Flagged, shares: Floats) -> Floats:
         return self._gap_matrix(flagged) @ (flagged.both * shares).sum(axis=2).ravel()

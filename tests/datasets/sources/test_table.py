@@ -10,7 +10,7 @@ from rai_cli.errors import InputError
 from rai_cli.groups.family import Groups
 from rai_cli.hypotheses.encoding.encoder import Encoder
 from rai_cli.runner.problem import Problem
-from rai_cli.tables.screening import GIVES_AWAY, SUSPECT, error_left, is_identifier
+from rai_cli.tables.screening import GIVES_AWAY, SUSPECT, error_left, is_identifier, usual_group_columns
 
 
 def loaded(table, **options):
@@ -122,3 +122,11 @@ def test_weights_count_in_the_errors(loans, fit):
 def test_bad_options_are_named(options, message, loans):
     with pytest.raises(InputError, match=message):
         load(**{"path": "loans.csv", "label": "default"} | options)
+
+
+def test_of_many_columns_the_usual_groups_are_personal_traits_and_those_that_vary():
+    rows = np.arange(100)
+    table = pd.DataFrame({f"drug {share:02}": rows < share for share in range(1, 20)}).assign(
+        Race=rows < 2, wage=rows < 3
+    )
+    assert usual_group_columns(table) == [*(f"drug {share:02}" for share in range(9, 20)), "Race"]
