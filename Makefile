@@ -29,6 +29,7 @@ bench: $(VENV)/installed-dev  ## the main benchmark, beside the plain script in 
 ifneq ($(DATA_DIR),)
 	$(BIN)/python scripts/bench_all.py $(DATA_OPTION)
 	$(BIN)/python scripts/bench_all.py --threads 2 --scales 10 --only 'forest|boosted' $(DATA_OPTION)
+	$(BIN)/python scripts/bench_boosted.py "$(TOOLS)" $(DATA_OPTION)
 	$(BIN)/python scripts/bench_parts.py $(DATA_OPTION)
 	$(BIN)/python scripts/bench_games.py steps compas logistic $(DATA_OPTION)
 	$(BIN)/python scripts/bench_lists.py

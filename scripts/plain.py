@@ -1,4 +1,4 @@
-"""What a careful user would write without rai: scikit-learn for the fits, NumPy for the loops, cvxpy for the risks.
+"""What a careful user would write without rai: scikit-learn or LightGBM for the fits, NumPy and cvxpy for the rest.
 
     plain.py METHOD HYPOTHESIS TABLE.csv LABEL GROUP_COLUMNS CATEGORY_COLUMNS ORDER
 
@@ -21,7 +21,7 @@ import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import KFold, train_test_split
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 ROUNDS = 5
 THREADS = int(os.environ.get("OMP_NUM_THREADS", 1))
@@ -33,14 +33,14 @@ HYPOTHESES = {  # the models of conf/hypothesis
     "stump": ("tree", "DecisionTreeClassifier", {"max_depth": 1}),
     "tree": ("tree", "DecisionTreeClassifier", {"max_depth": 8, "criterion": "log_loss", "random_state": 0}),
     "forest": ("ensemble", "RandomForestClassifier", {"random_state": 0, "n_jobs": THREADS}),
-    "boosted": ("ensemble", "HistGradientBoostingClassifier", {"early_stopping": False}),
+    "boosted": ("lightgbm", "LGBMClassifier", {"verbosity": -1, "n_jobs": THREADS}),
     "mlp": ("neural_network", "MLPClassifier", MLP | {"random_state": 0}),
 }
 
 
 def new_model(name: str) -> Any:
     module, estimator, options = HYPOTHESES[name]
-    return getattr(import_module(f"sklearn.{module}"), estimator)(**options)
+    return getattr(import_module(module if name == "boosted" else f"sklearn.{module}"), estimator)(**options)
 
 
 class Study:
@@ -51,18 +51,26 @@ class Study:
     ) -> None:
         self.model, self.y = model, table.pop(label).to_numpy()
         self.train, self.test = train_test_split(np.arange(len(table)), test_size=0.2, random_state=0)
-        one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=model in ("logistic", "linear"))
-        encoder = make_column_transformer((one_hot, codes), remainder=StandardScaler())
-        self.X = encoder.fit(table.iloc[self.train]).transform(table)
+        self.table, self.codes = table, codes
+        self.X = self.encoded(model)
         self.groups = [np.ones(len(table), bool)]
         for columns in (list(c) for size in range(1, order + 1) for c in combinations(by, size)):
             cell = table.groupby(columns, dropna=False).ngroup().to_numpy()
             self.groups += [cell == each for each in np.unique(cell[self.train])]
         self.own = [self.train[mask[self.train]] for mask in self.groups]
 
+    def encoded(self, model: str) -> Any:
+        """Trees get one column of codes for each categorical one, and those come first."""
+        encoding = OneHotEncoder(handle_unknown="ignore", sparse_output=model in ("logistic", "linear"))
+        if model in ("tree", "forest", "boosted"):
+            encoding = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1)
+        encoder = make_column_transformer((encoding, self.codes), remainder=StandardScaler())
+        return encoder.fit(self.table.iloc[self.train]).transform(self.table)
+
     def fit(self, rows: np.ndarray, weights: np.ndarray | None = None) -> Any:
         model = new_model(self.model) if len(set(self.y[rows])) > 1 else DummyClassifier()
-        return model.fit(self.X[rows], self.y[rows], sample_weight=weights)
+        native = {"categorical_feature": list(range(len(self.codes)))} if hasattr(model, "num_leaves") else {}
+        return model.fit(self.X[rows], self.y[rows], sample_weight=weights, **native)
 
     def losses(self, model: Any, rows: Any = slice(None)) -> np.ndarray:
         predicted = model.predict(self.X[rows])
@@ -179,11 +187,11 @@ def auto(study: Study) -> np.ndarray:
     """The better, on held-out folds, of a list of logistic models and boosted trees."""
     from sklearn.model_selection import cross_val_score
 
-    X, y, train = study.X.toarray() if hasattr(study.X, "toarray") else study.X, study.y, study.train
-    listed, trees = prepend(study), new_model("boosted")
-    if listed[train].mean() < 1 - cross_val_score(trees, X[train], y[train], cv=3).mean():
+    X, y, train = study.encoded("boosted"), study.y, study.train
+    listed, trees, native = prepend(study), new_model("boosted"), {"categorical_feature": list(range(len(study.codes)))}
+    if listed[train].mean() < 1 - cross_val_score(trees, X[train], y[train], cv=3, params=native).mean():
         return listed
-    return (trees.fit(X[train], y[train]).predict(X) != y) * 1.0
+    return (trees.fit(X[train], y[train], **native).predict(X) != y) * 1.0
 
 
 METHODS: dict[str, Callable[[Study], np.ndarray]] = {

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from lightgbm import LGBMClassifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -50,7 +51,9 @@ SWEEPS = {
     "amounts": [*AMOUNT, *FAMILIES, "algo=erm", "loss=squared"],
     "auto-amounts": [*AMOUNT, "algo=auto,sleeping_experts,rai_ga", "hypothesis=linear", "algo.folds=2"],
     "searched": [*REPAID, "groups=conjunctions,intervals,halfspaces,balls", "groups.by=[]"],
-    "repaired": [*REPAID, "algo=prepend,multicalibration", "algo.start=old", "algo.auditor=tree"],
+    "repaired": [*REPAID, "algo=prepend,multicalibration,auto,parity", "algo.start=old", "algo.auditor=tree"],
+    "costly": [*REPAID, "algo=prepend,rai_fw,auto", "miss_cost=3", "metrics=[auc]", "dataset.validation_size=0.2"],
+    "clustered": [*REPAID, "algo=prepend", "dataset.cluster=age", "loss=log"],
     "realizable": ["dataset=thresholds_small", "algo=consistent_majority,realizable_erm,one_inclusion"],
 }
 
@@ -83,6 +86,9 @@ def fitted_in_python(table: pd.DataFrame) -> dict[str, Any]:
         "from-their-model": rai.Prepend(groups=["work"], start=encoded(trees).fit(X[:300], y[:300])),
         "from-our-model": rai.Prepend(groups=["work"], start=rai.ERM().fit(X[:300], y[:300])),
         "frozen": rai.Multiaccuracy(FrozenEstimator(encoded(LogisticRegression()).fit(X, y)), groups=["work"]),
+        "lightgbm": rai.ERM(LGBMClassifier(n_estimators=3)),
+        "from-lightgbm": rai.Auto(start=encoded(LGBMClassifier(n_estimators=3, verbosity=-1)).fit(X[:300], y[:300])),
+        "group-terms": rai.Auto(groups=["work", "region"], also=[], start=rai.ERM().fit(X[:900], y[:900])),
         "fractional": rai.Prepend(groups={"rich": "income > 0 and region in [rural]"}, epsilon=0.01, step=0.5),
         "shifted": rai.RAIGame(risk=GroupRisk(), groups=rai.Groups(classes=True), loss="brier"),
         "stumps": rai.RAIGame(rai.Stump(), risk=CVaR(0.5), rounds=4),

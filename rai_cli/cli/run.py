@@ -34,6 +34,7 @@ examples:
   rai-run algo=prepend dataset=acs_ca seeds=10
   rai-run -m algo=erm,prepend seed=0,1,2 dataset=compas
   rai-run dataset=adult 'groups.by=[race,sex]' groups.order=2
+  rai-run dataset=table dataset.path=scored.csv dataset.label=y algo=auto algo.start=score algo.threshold=0.2
 """
 
 

@@ -45,7 +45,7 @@ def test_the_walk_through_on_adult(page, data_dir, monkeypatch):
 
     audited = pd.read_csv("audit/errors.csv").set_index("group")
     assert audited.above_overall["relationship=Husband"] and len(pd.read_csv("audit/hidden.csv"))
-    assert "relationship=Husband" in Path("repair/report.html").read_text(encoding="utf-8")
+    assert "What auto changed" in Path("repair/report.html").read_text(encoding="utf-8")
 
     repaired = pd.read_csv("repair/errors.csv").set_index(["group", "split"]).loc["ALL"]
     assert np.average(repaired.start_error, weights=repaired.n) == pytest.approx(audited.error["ALL"])

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.base import clone
 from rai_cli import Results, load_model, save_model
 from rai_cli.cli.report import main as rai_report
 from rai_cli.errors import InputError
+from rai_cli.stored.kinds import PARTS
 from rai_cli.stored.versions import FORMAT
 from rai_cli.system.files import to_json
 
@@ -35,7 +37,7 @@ def test_results_open_with_the_tables_that_they_had(stored):
     assert len(folders) >= 16
     for folder in folders:
         results = Results.open(folder)
-        for name in "errors", "overview", *["metrics"] * (folder / "metrics.csv").exists():
+        for name in "errors", "overview", *(path.stem for path in folder.glob("[mc]*s.csv")):
             written = pd.read_csv(folder / f"{name}.csv").select_dtypes("number")
             written = written.drop(columns=[key for key in written if "." in key])
             np.testing.assert_allclose(getattr(results, name)[list(written)].astype(float), written, atol=1e-8)
@@ -96,3 +98,12 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         Results.open(tmp_path)
+
+
+def test_every_kind_of_part_is_in_the_present_archive():
+    kinds = set()
+    with zipfile.ZipFile(HERE / f"format-{FORMAT}.zip") as archive:
+        for name in (name for name in archive.namelist() if "/models/" in name and not name.endswith("/")):
+            with zipfile.ZipFile(archive.open(name)) as model:
+                kinds |= {part["kind"] for part in json.loads(model.read("model.json"))["parts"]}
+    assert kinds >= PARTS.keys()

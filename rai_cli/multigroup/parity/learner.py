@@ -165,7 +165,8 @@ class Parity(Repairer):
         if isinstance(model := self.predictor_, Thresholds):
             lines = [
                 f"On the training rows the widest gap in {self.metric} went from {before:.3f} to {after:.3f}. The "
-                f"constraint takes the cost of a decision from {free:.4f} to {held:.4f}, at {self.miss_cost_:.3g} a miss."
+                f"cost of a decision, at {self.miss_cost_:.3g} a miss, is {held:.4f}, and without the constraint "
+                f"{free:.4f}."
             ]
             for cell, cuts, shares in zip(model.cells, model.cuts, model.shares, strict=True):
                 inside = [group for group, holds in zip(model.groups, cell, strict=True) if holds]
@@ -201,7 +202,7 @@ def _cells(membership: Membership) -> tuple[Bools, Ints]:
 
 
 def _cuts(scores: Floats, count: int) -> Floats:
-    """Between scores, from one that flags all to one that flags none. They crowd at the top, where a rare class is cut."""
+    """Between scores, from flagging all to flagging none. They crowd at the top, where a rare class is cut."""
     values = np.unique(scores)
     places = np.unique(np.searchsorted(values, np.quantile(scores, 1 - np.linspace(0, 1, count) ** 1.5)))
     places = places[places > 0]

@@ -60,7 +60,7 @@ class Program:
             shares = self._cheapest(self.expected, shift - gap, shift + gap, np.ones_like(near))
             shift, near = self._gaps(self.expected, shares) - self._gaps(seen, shares), near | (shares > 0)
         for _ in range(_TURNS):
-            near = maximum_filter1d(near, 5 + near.shape[1] // 25, axis=1)
+            near = maximum_filter1d(near, 5 + len(near.T) // 25, axis=1)
             shares = self._cheapest(seen, np.full(len(shift), -gap), np.full(len(shift), gap), near)
             if np.abs(self._gaps(seen, shares)).max() < gap + 1e-4:
                 break

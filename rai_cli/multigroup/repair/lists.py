@@ -33,7 +33,7 @@ _FALSE_ALARM = 0.05
 
 
 class ListRepairer(Repairer, DecisionList):
-    """With stated costs it minimises them. Otherwise it lowers the log loss of scores, or the cost that labels imply."""
+    """It minimises stated costs; or else the log loss of scores, or the cost that labels imply."""
 
     def _candidates(self, sample: Sample, loss: Loss, start: Predictor | None) -> Candidates:
         raise NotImplementedError

@@ -74,7 +74,9 @@ def with_trees(last: Stage, folds: Folds, loss: str, seed: int) -> Stage | None:
     X = tree_inputs(sample, columns, last.logits)
     weights = None if sample.weights is None else sample.weights / sample.weights.mean()
     leaves = int(np.clip(len(sample) // (_ROWS_PER_LEAF * last.logits.shape[1]), 6, 31))
-    settings = _SETTINGS | cautious_settings(*X.shape) | {"max_leaf_nodes": leaves, "random_state": seed}
+    settings: dict[str, Any] = (
+        _SETTINGS | cautious_settings(*X.shape) | {"max_leaf_nodes": leaves, "random_state": seed}
+    )
     added = np.zeros_like(last.logits)
 
     def grow(fold: Fold) -> Trees:
