@@ -140,7 +140,7 @@ def harm(options: argparse.Namespace) -> None:
 def right(options: argparse.Namespace) -> None:
     """Labels are drawn from the strong model's scores, so it is right."""
     alone: dict[tuple[str, str, str], int] = {}
-    for name, seed in product(options.data, range(20)):
+    for name, seed in product(options.data, range(20 * options.seeds)):
         own = case(name, "strong", 0, options.data_dir)
         drawn = Case(**vars(own) | {"y": (np.random.default_rng(seed + 99).random(len(own.y)) < own.X.score) * 1})
         for algo, kind in LEARNERS.items():
@@ -151,7 +151,7 @@ def right(options: argparse.Namespace) -> None:
             if algo in ("auto", "prepend"):
                 same = (drawn.fitted(kind, "flag", random_state=seed).predict(own.fresh) == own.fresh.flag).all()
                 alone[name, algo, "flag"] = alone.get((name, algo, "flag"), 0) + int(same)
-    print("Of 20 seeds, those in which it is left alone\n", pd.Series(alone).unstack(0, sort=False))
+    print(f"Of {20 * options.seeds} draws, those in which it is left alone\n", pd.Series(alone).unstack(0, sort=False))
 
 
 def mcgrad(options: argparse.Namespace) -> None:

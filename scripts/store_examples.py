@@ -98,6 +98,11 @@ def fitted_in_python(table: pd.DataFrame) -> dict[str, Any]:
     fitted["auto-many-classes"] = rai.Auto(groups=["work"], folds=2).fit(X[:200], table.grade[:200]), X[:40]
     fitted["blanks"] = rai.ERM(forest).fit(with_blanks, y), with_blanks[:40]
     fitted["blanks-boosted"] = rai.ERM(trees).fit(with_blanks, y), with_blanks[:40]
+    outside = X.income**2 + X.debt**2 > 1
+    fitted["ball"] = (
+        rai.Prepend(groups=rai.Groups(search="balls")).fit(X[numbers], (X.savings > 0) ^ outside),
+        X[numbers][:40],
+    )
     points = np.arange(3.0)[:, None]
     fitted["finite"] = rai.RealizableERM(Finite([[0, 1, 1], [1, 1, 0]])).fit(points[:2], [0, 1]), points
     return fitted

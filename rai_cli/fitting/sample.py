@@ -100,15 +100,15 @@ class Sample(Rows):
         return Splitter(len(self), self.cluster)
 
     def folds(self, count: int, seed: int) -> Ints:
-        """A fold for each row: the user's, or else dealt so that every cell and class is spread evenly."""
+        """A fold for each row: the user's, or else dealt so that every class, or for amounts every cell, is spread evenly."""
         return self.deal(count, seed) if self.given_folds is None else self.given_folds
 
     def deal(self, count: int, seed: int) -> Ints:
         """Just so many parts. They are made of the user's folds, if there are enough."""
         if self.given_folds is not None and self.given_folds.max(initial=0) + 1 >= count:
             return self.given_folds % count
-        strata = self.membership.cell * (self.n_classes or 1) + (self.y if self.n_classes else 0)
-        return self.splitter.folds(count, seed, strata)
+        # Never by class within a cell: each fold would then repeat the others' luck, and confirm it.
+        return self.splitter.folds(count, seed, self.y if self.n_classes else self.membership.cell)
 
     def check_folds(self, count: int, advice: str = "Give more rows.") -> None:
         if (units := self.splitter.units()[1]) < count:

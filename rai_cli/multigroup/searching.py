@@ -22,6 +22,7 @@ from rai_cli.groups.search.geometry import Balls, Halfspaces
 from rai_cli.groups.search.intervals import Intervals
 from rai_cli.metrics.metric import Predictor
 from rai_cli.multigroup.evidence import RunningLosses
+from rai_cli.multigroup.threshold import least_for_scores
 
 _MOST_ROWS = 60_000  # that propose; all of the others may then judge
 _MOST_TURNS = 6
@@ -87,7 +88,7 @@ class GroupSearch:
         saved = weights[judges] @ (running.losses[judges] - losses)
         sizes = np.array([weights[is_judge].sum(), weights[judges].sum()])
         z = -ndtri(delta / 2 / sample.recipe.max_found)
-        if saved <= max(z * running.noise(judges, losses), least(sizes)[1]):
+        if saved <= max(z * running.noise(judges, losses), least(sizes)[1], least_for_scores(running.evidence, z)):
             return None
         if not running.allows(judges, losses, sample.group_weights[0] / sizes[0]):
             return None

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from rai_cli.basics.arrays import Floats
-from rai_cli.multigroup.evidence import RunningLosses
+from rai_cli.metrics.catalogue import BRIER, LOG
+from rai_cli.multigroup.evidence import Evidence, RunningLosses
 
 Pair = tuple[int, int]  # a group, and a position among its candidates
 
@@ -32,7 +33,8 @@ class Threshold:
         sizes, evidence = losses.sizes, losses.evidence
         one_row = losses.initial_loss * sizes[0] / len(evidence.sample)  # so that fractional steps come to an end
         n_pairs = np.count_nonzero(sizes) * evidence.offered.shape[1]
-        return cls(losses, np.full(len(sizes), one_row), z=-ndtri(delta / 2 / n_pairs))
+        z = -ndtri(delta / 2 / n_pairs)
+        return cls(losses, np.full(len(sizes), max(one_row, least_for_scores(evidence, z))), z)
 
     def margins(self, savings: Floats) -> Floats:
         """By how much each pair saves more than the least."""
@@ -62,6 +64,17 @@ class Threshold:
             else:
                 yield pair
         yield from waiting
+
+
+def least_for_scores(evidence: Evidence, z: float) -> float:
+    """A few rows without a rare class all favour a chance of 0, and their spread shows no noise.
+
+    If the present scores are right, others save t of log loss with a chance of at most exp(−t). A Brier score moves
+    about a quarter as far.
+    """
+    sample = evidence.sample
+    one_row = sample.row_weights @ sample.row_weights / sample.group_weights[0]
+    return float(z**2 / 2 * one_row * {LOG.key: 1, BRIER.key: 1 / 4}.get(evidence.loss.key, 0))
 
 
 # From each pair's saving, those that save more than the least, in the order in which to try them.

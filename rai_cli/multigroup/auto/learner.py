@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags
 
 from rai_cli.basics.settings import as_list, check_count
 from rai_cli.errors import InputError, unknown
@@ -165,6 +166,11 @@ class Auto(Repairer, DecisionList):
         if name == "boosted" and boosted.width(sample) > boosted.MAX_WIDTH:
             return f"features times classes is over {boosted.MAX_WIDTH:,}"
         return ""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan |= self.start is not None  # only trees then read the features
+        return tags
 
     def describe(self) -> str:
         tried = [f"  {loss:.4f}  {name}" for name, loss in self.losses_.items() if " + " not in name]

@@ -25,6 +25,7 @@ from rai_cli.multigroup.repair.terms import recalibrate, unchanged
 from rai_cli.predictors.calibrated import PREDICTED, Calibrated, Correction, Step
 
 _FALSE_ALARM = 0.05  # the chance of any step, if the scores are right to begin with
+_FALSE_REPAIR = 0.01  # a model in use is changed on stronger evidence
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -116,10 +117,10 @@ class PostProcessor(Repairer):
         if not isinstance(self.tolerance, str):
             constant = float(self.tolerance * weights.sum())
             return lambda size, variance: constant
-        one_row = weights @ weights / weights.sum()
+        one_row, chance = weights @ weights / weights.sum(), _FALSE_ALARM if self._given() is None else _FALSE_REPAIR
 
         def beyond_chance(size: Floats, variance: Floats) -> Floats:
-            z = -ndtri(_FALSE_ALARM / 2 / (int(np.count_nonzero(size > 1e-9 * one_row)) or 1))
+            z = -ndtri(chance / 2 / (int(np.count_nonzero(size > 1e-9 * one_row)) or 1))
             return z * np.sqrt(np.maximum(variance, 0) + one_row**2)  # one surprising row must not earn a step
 
         return beyond_chance

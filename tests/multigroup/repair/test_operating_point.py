@@ -91,7 +91,7 @@ def test_a_model_that_is_right_is_left_alone(kind):
     alone = 0
     for seed in range(20):
         rows, labels, starts = patients(seed + 10, 3000)
-        rows["old"] = starts["true"]
+        rows["old"], rows["site"] = starts["true"], rows.site + (rows.index % 40).astype(str)  # many have no positive
         model = kind(start="old", threshold=1 / 7, groups=["site"], random_state=seed).fit(rows, labels)
         same = (model.predict(rows) == (rows.old >= 1 / 7)).all()
         alone += same and np.allclose(model.predict_proba(rows)[:, 1], rows.old)
