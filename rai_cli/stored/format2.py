@@ -100,15 +100,12 @@ class _Writer:
     def _recipe(self, value: Any) -> dict[str, Any] | None:
         """For an estimator of scikit-learn's that its settings tell in full, and which any version can then make."""
         name = public_name(type(value).__module__, type(value).__name__)
-        is_theirs = their_estimator(name) is type(value)
-        if not is_theirs:
+        if their_estimator(name) is not type(value) or any(map(_is_learned, vars(value))):
             return None
         settings, usual = value.get_params(deep=False), inspect.signature(type(value)).parameters
         if vars(value).keys() != vars(construct(type(value), settings)).keys():
             return None
-        changed = {
-            key: each for key, each in settings.items() if key in usual and repr(each) != repr(usual[key].default)
-        }
+        changed = {key: each for key, each in settings.items() if key in usual and not _is(each, usual[key].default)}
         return {"kind": "sklearn", "name": name, "settings": self._each(changed)}
 
     def _booster(self, value: Any) -> dict[str, Any] | None:
@@ -121,6 +118,10 @@ class _Writer:
             names = {"library": library, "name": type(value).__name__}
             return {"kind": "unfitted_booster", **names, "settings": self._each(value.get_params())}
         return None
+
+
+def _is(setting: Any, default: Any) -> bool:
+    return type(setting) is type(default) and repr(setting) == repr(default)  # repr, since nan is a default too
 
 
 def _is_kept_apart(value: Any) -> bool:

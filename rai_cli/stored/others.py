@@ -34,6 +34,7 @@ _TRUSTED = {
     "sklearn.utils._bunch.Bunch",
 }
 _MOVED = {"_loss": "sklearn._loss._loss"}  # a module, as files of scikit-learn 1.7 name it and as it is found
+_BOOSTING_LOSSES = "sklearn._loss._loss.Cy"  # skops trusts them only by the name that the installed version gives
 
 Node = dict[str, Any]  # of a skops file's schema
 
@@ -128,7 +129,8 @@ class SkopsFile:
         return get_untrusted_types(data=self._data)
 
     def untrusted(self, trusted: Sequence[str]) -> list[str]:
-        return [name for name in self._types if name not in (*trusted, *_TRUSTED)]
+        known = {*trusted, *_TRUSTED}
+        return [name for name in self._types if name not in known and not name.startswith(_BOOSTING_LOSSES)]
 
     def load(self, ours: Sequence[Any]) -> Any:
         """With `ours` in place of the stand-ins. Ask first what is `untrusted`."""
