@@ -31,15 +31,16 @@ class Part(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class _Booster(BaseEstimator):
-    max_iter: int = 100
-    learning_rate: float = 0.1
+    # Chosen by held-out loss among the training rows of five tables. LightGBM's own are slower and no better there.
+    max_iter: int = 60
+    learning_rate: float = 0.15
     max_leaf_nodes: int | None = 31
     max_depth: int | None = None
     min_samples_leaf: int = 20
-    l2_regularization: float = 0.0
+    l2_regularization: float = 3.0
     max_features: float = 1.0
     max_bins: int = 255
-    max_categories: int = 32
+    max_categories: int = 8
     category_smoothing: float = 10.0
     early_stopping: bool = False
     validation_fraction: float = 0.1
