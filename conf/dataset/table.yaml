@@ -8,6 +8,7 @@ keep: []  # columns to learn from although they look like identifiers or give aw
 weight: null  # a column of row weights
 test_path: null  # a file of test rows, in place of a random split
 test_size: 0.2
+audit: null  # the folder of an audit of this file: the rows that it searched are no test rows
 sheet: null  # of a workbook. Default: the one with the label column
 encoding: null  # such as cp1252. Default: UTF-8
 decimal: null  # point or comma, where the file does not show which

@@ -1,129 +1,165 @@
-"""Groups with high error that nobody listed: found on some of the rows, and confirmed on the others."""
+"""Groups that the model fails and nobody listed: found on some of the rows, and confirmed on the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import rel_entr
+from joblib import Parallel, delayed
 
+from rai_cli.auditing.faults import FEWEST_ROWS, Drift, Fault, faults_of
+from rai_cli.auditing.outcomes import Outcomes
 from rai_cli.basics.arrays import Bools, Floats, Ints
 from rai_cli.groups import ALL, Group, Membership
 from rai_cli.groups.search.binning import Binned, rule_text
 from rai_cli.groups.search.conjunctions import ConjunctionSearch
-from rai_cli.metrics.intervals import LEVEL
-from rai_cli.metrics.metric import Loss
+from rai_cli.metrics.intervals import LEVEL, level_for
+from rai_cli.metrics.metric import Metric
 from rai_cli.metrics.moments import GroupedRows
 from rai_cli.splits.clusters import cluster_effects
 from rai_cli.splits.splitter import Splitter
 
-MOST_CANDIDATES = 8
 MOST_COLUMNS = 4  # in one conjunction
-FEWEST_ROWS = 10
 MOST_SEARCH_ROWS = 100_000
-LARGE_ERROR = 0.8  # the quantile above which an error in a number counts as a mistake
+MOST_CONFIRMING_ROWS = 200_000
+_WORTH_THREADS = 20_000  # rows
+_SAME_ROWS = 0.7  # of their union, from which two groups are one
 
-_COLUMNS = ["group", "n", "error", "ci_low", "ci_high", "ci_all_low", "ci_all_high", "overall_error", "n_all_rows"]
+COLUMNS = [
+    *("group", "n", "error", "ci_low", "ci_high", "ci_all_low", "ci_all_high", "overall_error", "n_all_rows"),
+    *("metric", "value", "value_n", "value_low", "value_high", "overall_value"),
+]
 
 
 @dataclass(eq=False)
 class Hidden:
-    table: pd.DataFrame  # the confirmed groups, with their figures on the confirming rows alone
-    groups: list[Group]
-    tried: int  # the candidates that were put to the test
-    searched: int  # rows
-    confirming: int  # rows
+    """The confirmed groups, with their figures on the confirming rows alone."""
+
+    table: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
+    groups: list[Group] = field(default_factory=list)
+    tried: int = 0  # the candidates that were put to the test
+    searched_rows: Ints = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    confirming: int = 0  # rows
+
+    @property
+    def searched(self) -> int:
+        return len(self.searched_rows)
+
+
+@dataclass(frozen=True, eq=False)
+class _Confirmed:
+    fault: Fault
+    group: Group
+    rows: Bools  # of the confirming rows
+    evidence: float
 
 
 def split_rows(splitter: Splitter, seed: int) -> tuple[Ints, Ints]:
     """The rows to search, and the rows to confirm on."""
     confirming, searched = splitter.hold_out(min(splitter.n // 2, MOST_SEARCH_ROWS), seed)
+    if len(confirming) > 1.1 * MOST_CONFIRMING_ROWS:
+        confirming = confirming[splitter.take(confirming).hold_out(MOST_CONFIRMING_ROWS, seed)[1]]
     return np.sort(searched), np.sort(confirming)
 
 
-def find_hidden(table: pd.DataFrame, losses: Floats, loss: Loss, rows: GroupedRows, seed: int = 0) -> Hidden:
-    """Conjunctions of conditions on the table's columns, other than the listed groups, with more than their share
-    of mistakes. If clusters are independent and no group has that, the chance of reporting one is at most 5%."""
-    splitter, listed = Splitter(len(losses), rows.cluster), rows.membership
-    searched, confirming = split_rows(splitter, seed)
-    wrong = losses > (0 if loss.is_binary or not len(searched) else np.quantile(losses[searched], LARGE_ERROR))
-    weights = np.ones(len(losses)) if rows.weights is None else rows.weights
-    candidates = _candidates(table.take(searched), wrong[searched], weights[searched], splitter.take(searched).cluster)
-    membership = Membership.of([ALL, *candidates], table)
-    held_out = GroupedRows(membership, rows.weights, rows.cluster).take(confirming)
-    level = 1 - (1 - LEVEL) / max(1, len(candidates))
-    errors = held_out.moments(losses[confirming], loss.most)
-    kept = [
-        at
-        for at in _confirmed(held_out, wrong[confirming], weights[confirming], level)
-        if errors.mean[at] > errors.mean[0] and not _is_listed(membership, at, listed)
+def find_hidden(
+    table: pd.DataFrame, outcomes: Outcomes, rows: GroupedRows, halves: tuple[Ints, Ints]
+) -> tuple[Hidden, list[Metric]]:
+    """Conjunctions of conditions on the table's columns, other than the listed groups; and what each was found for.
+
+    If clusters are independent and no group is failed more than others, the chance of reporting one is at most 5%.
+    """
+    searched, confirming = halves
+    if len(searched) < 2 * FEWEST_ROWS:
+        return Hidden(searched_rows=searched, confirming=len(confirming)), []
+    part, faults = table.take(searched), faults_of(outcomes, searched)
+    columns = [Binned.of(values) for _, values in part.items()]
+    searches = (delayed(_candidates)(part, columns, fault.take(searched), rows.take(searched)) for fault in faults)
+    proposed = Parallel(-1 if len(searched) >= _WORTH_THREADS else 1, backend="threading")(searches)
+    tried = sum(map(len, proposed))
+    level, part, listed = level_for(tried), table.take(confirming), rows.take(confirming)
+
+    def grouped(groups: list[Group]) -> GroupedRows:
+        return replace(listed, membership=Membership.of([ALL, *groups], part))
+
+    confirmed = [
+        each
+        for fault, groups in zip(faults, proposed, strict=True)
+        for each in (_confirmed(fault.take(confirming), grouped(groups), level) if groups else ())
     ]
-    figures = [membership.names, held_out.membership.sizes, errors.mean, *errors.interval()]
-    figures += [*errors.interval(level), errors.mean[0], membership.sizes]
-    found = pd.DataFrame(dict(zip(_COLUMNS, figures, strict=True))).take(kept).reset_index(drop=True)
-    return Hidden(found, [membership.groups[at] for at in kept], len(candidates), len(searched), len(confirming))
+    kept = [each for each in _distinct(confirmed) if not _is_listed(each.rows, listed.membership)]
+    held_out, predictions = grouped([each.group for each in kept]), outcomes.predictions.take(confirming)
+    errors = outcomes.loss.estimate(predictions, held_out)
+    estimates = {metric: metric.estimate(predictions, held_out) for metric in {each.fault.metric for each in kept}}
+    figures, metrics = {}, {}
+    for at, each in enumerate(kept, 1):
+        own = estimates[each.fault.metric]
+        if each.fault.sign * (own.value[at] - own.value[0]) > 0:  # as many large errors may yet be a small mean
+            limits = [limit[at] for limit in (*errors.limits(LEVEL), *errors.limits(level))]
+            metrics[each.group] = each.fault.metric
+            figures[each.group] = [
+                *(each.group.name, errors.n[at], errors.value[at], *limits, errors.value[0]),
+                *(int(each.group.mask(table).sum()), each.fault.metric.name, own.value[at], own.n[at]),
+                *(*(limit[at] for limit in own.limits(LEVEL)), own.value[0]),
+            ]
+    found = pd.DataFrame(list(figures.values()), columns=COLUMNS)
+    return Hidden(found, list(figures), tried, searched, len(confirming)), list(metrics.values())
 
 
-def _candidates(table: pd.DataFrame, wrong: Bools, weights: Floats, cluster: Ints | None) -> list[Group]:
-    """Each is the group that best explains the mistakes that those before it leave unexplained."""
-    if len(table) < 2 * FEWEST_ROWS or not table.shape[1] or not 0 < weights @ wrong < weights.sum():
+def _weights(rows: GroupedRows) -> Floats:
+    return np.ones(len(rows.membership.cell)) if rows.weights is None else rows.weights
+
+
+def _candidates(table: pd.DataFrame, columns: list[Binned], fault: Fault, rows: GroupedRows) -> list[Group]:
+    """Each is the group that best explains the fault that those before it leave unexplained."""
+    own = np.flatnonzero(fault.among & (_weights(rows) > 0))
+    table, fault, rows = table.take(own), fault.take(own), rows.take(own)
+    if len(own) < 2 * FEWEST_ROWS or not np.ptp(fault.values):
         return []
-    search = ConjunctionSearch([Binned.of(values) for _, values in table.items()], MOST_COLUMNS)
-    # These sum to the number of independent rows that they are worth.
-    worth = weights * (weights.sum() / (weights @ weights)) / cluster_effects(cluster, wrong - wrong.mean())
-    surprise = partial(_surprise, total=worth.sum(), rate=np.average(wrong, weights=worth))
+    search = ConjunctionSearch([replace(column, codes=column.codes[own]) for column in columns], MOST_COLUMNS)
+    worth = _weights(rows)  # then scaled to sum to the number of independent rows that they are worth
+    worth = worth * (worth.sum() / (worth @ worth)) / cluster_effects(rows.cluster, fault.values - fault.values.mean())
+    surprise = partial(fault.surprise, total=worth.sum(), mean=float(np.average(fault.values, weights=worth)))
     found: dict[Group, Bools] = {}
-    cell = np.zeros(len(table), dtype=np.intp)
-    for _ in range(2 * MOST_CANDIDATES):
-        expected = _cell_rates(cell, wrong, worth)[cell]
-        score, tests = search.best(np.column_stack([worth, worth * (wrong - expected), worth * expected]), surprise)
+    cell = fault.strata
+    for _ in range(2 * fault.candidates):
+        expected = fault.expected(cell, worth)
+        figures = np.column_stack([worth, worth * (fault.values - expected), worth * fault.spread(expected, worth)])
+        score, tests = search.best(figures, surprise)
         if not tests:
             break
         conditions = search.conditions(tests)
         group = Group(rule_text(conditions), conditions, tuple(search.columns[at].name for at, _ in tests))
-        rows = group.mask(table)
-        cell = 2 * cell + rows
+        inside = group.mask(table)
+        cell = 2 * cell + inside
         # The same columns cut a little wider or narrower are no news.
-        if not any(other.attributes == group.attributes and (rows & own).any() for other, own in found.items()):
-            found[group] = rows
-        if score <= 0 or len(found) == MOST_CANDIDATES:  # the first that might be chance is still worth a test
+        if not any(other.attributes == group.attributes and (inside & mask).any() for other, mask in found.items()):
+            found[group] = inside
+        if score <= 0 or len(found) == fault.candidates:  # the first that might be chance is still worth a test
             break
     return list(found)
 
 
-def _surprise(sums: Floats, total: float, rate: float) -> Floats:
-    """The log likelihood ratio of each set of rows, from its weight, its excess of mistakes, and those expected."""
-    n, excess, expected = sums
-    scores = np.full(len(n), -np.inf)
-    at = np.flatnonzero(
-        (n >= FEWEST_ROWS - 1e-6) & (total - n >= 0.5) & (excess > np.maximum(rate * n - expected, 0) + 1e-6)
-    )
-    n, excess, expected = sums[:, at]
-    inside = rel_entr(expected + excess, np.maximum(expected, 1e-9)) + rel_entr(
-        np.maximum(n - expected - excess, 0), n - expected
-    )
-    scores[at] = inside + excess**2 / (2 * (total - n) * rate * (1 - rate))
-    return scores
-
-
-def _confirmed(held_out: GroupedRows, wrong: Bools, weights: Floats, level: float) -> list[int]:
-    """The groups whose rate of mistakes is surely above everyone's, and above what the earlier ones account for."""
-    rates = held_out.moments(wrong, most=1)
-    least, _ = rates.interval(2 * level - 1)  # one-sided
-    cell = np.zeros(len(wrong), dtype=np.intp)
-    confirmed = []
-    for at in range(1, len(least)):
-        expected = held_out.means(_cell_rates(cell, wrong, weights)[cell])
-        if least[at] > max(rates.mean[0], expected[at]):
-            confirmed.append(at)
-            cell = 2 * cell + held_out.membership.mask(at)
+def _confirmed(fault: Fault, rows: GroupedRows, level: float) -> list[_Confirmed]:
+    """The groups whose fault is surely above everyone's, and above what the earlier ones account for."""
+    cell, confirmed = fault.strata, []
+    for at, group in enumerate(rows.membership.groups[1:], 1):
+        evidence = fault.evidence(rows, fault.expected(cell, _weights(rows)), 2 * level - 1)[at]  # one-sided
+        if evidence > 1:
+            confirmed.append(_Confirmed(fault, group, rows.membership.mask(at), evidence))
+            cell = 2 * cell + confirmed[-1].rows
     return confirmed
 
 
-def _cell_rates(cell: Ints, wrong: Bools, weights: Floats) -> Floats:
-    return np.bincount(cell, weights * wrong) / np.maximum(np.bincount(cell, weights), 1e-300)
+def _distinct(confirmed: list[_Confirmed]) -> list[_Confirmed]:
+    """Several searches may find one group. It stands under the mistake that shows it best, or else under its bias."""
+    kept: list[_Confirmed] = []
+    for each in sorted(confirmed, key=lambda each: (isinstance(each.fault, Drift), -each.evidence)):
+        others = (other.rows for other in kept if other.fault is not each.fault)
+        if not any((each.rows & rows).sum() >= _SAME_ROWS * (each.rows | rows).sum() for rows in others):
+            kept.append(each)
+    return [each for each in confirmed if each in kept]
 
 
-def _is_listed(found: Membership, at: int, listed: Membership) -> bool:
-    alike = np.flatnonzero(listed.sizes == found.sizes[at])
-    return any(np.array_equal(listed.mask(int(each)), found.mask(at)) for each in alike)
+def _is_listed(rows: Bools, listed: Membership) -> bool:
+    return any(np.array_equal(listed.mask(int(each)), rows) for each in np.flatnonzero(listed.sizes == rows.sum()))

@@ -17,7 +17,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from rai_cli.base.inputs import as_recipe, copies_among, encode_labels, form_groups, group_table, read_clusters
-from rai_cli.basics.arrays import Array, Floats, Ints, Matrix
+from rai_cli.basics.arrays import Array, Floats, Ints, Matrix, as_pandas
 from rai_cli.basics.settings import as_names, check_count
 from rai_cli.errors import InputError
 from rai_cli.fitting.cache import FitCache
@@ -146,6 +146,7 @@ class Learner(BaseEstimator):
         groups : the columns that groups are defined on, if those of X are not.
         cluster : for each row, whose it is; or a column's name. It takes the place of the constructor's.
         """
+        X, groups = as_pandas(X), as_pandas(groups)
         codes, classes = encode_labels(y, self._classifies())
         given = self.cluster if cluster is None else cluster
         clusters = read_clusters(
@@ -221,10 +222,11 @@ class Learner(BaseEstimator):
         check_is_fitted(self, "groups_")
         if isinstance(X, Rows):  # so that one encoding serves several questions
             return X
+        X, groups = as_pandas(X), as_pandas(groups)
         checked, features = self._features(self._inputs(X), reset=False)
         table = group_table(X if isinstance(X, pd.DataFrame) else checked, groups)
         routing = self.groups_ if self.routes_by_group else (ALL,)
-        needed = dict.fromkeys(column for g in routing for each in g.conditions for column in each.columns)
+        needed = dict.fromkeys(column for group in routing for column in group.columns)
         if absent := [column for column in needed if column not in table]:
             raise InputError(
                 f"The model needs the group column {', '.join(map(repr, absent))}, which the data lacks. "

@@ -5,20 +5,34 @@ import io
 import sys
 from collections.abc import Callable, Sequence
 from functools import wraps
+from typing import Any
 
 from rai_cli.errors import InputError
 from rai_cli.stored.versions import product_version
 
 BAD_INPUT = 2
+CONDITION_MET = 3
 INTERRUPTED = 130
 
 Arguments = Sequence[str] | None
+
+
+class _Once(argparse.Action):
+    """The default action. argparse's own keeps the last of several values, in silence."""
+
+    def __call__(self, parser: argparse.ArgumentParser, options: Any, value: Any, spelled: str | None = None) -> None:
+        given = vars(options).setdefault("_given", set())
+        if spelled and self.dest in given:
+            raise InputError(f"{self.option_strings[-1]} takes one value, and is given twice. Keep one.")
+        given.add(self.dest)
+        setattr(options, self.dest, value)
 
 
 def new_parser(name: str, description: str, examples: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         name, description=description, epilog=examples, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+    parser.register("action", None, _Once)
     parser.add_argument("--version", action="version", version=product_version())
     return parser
 

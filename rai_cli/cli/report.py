@@ -7,10 +7,10 @@ from pathlib import Path
 from rai_cli.cli.command import Arguments, command, new_parser
 from rai_cli.cli.reading import add_names
 from rai_cli.errors import InputError
+from rai_cli.stored.versions import AUDIT_MARKER
 from rai_cli.system.startup import importing
 
 _SIGNATURE = b'<meta name="generator" content="rai">'
-_AUDIT = "audit.json"
 _EXAMPLES = """\
 examples:
   rai-report results/loans
@@ -46,7 +46,7 @@ def main(arguments: Arguments) -> int:
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}. Name the `out` of a run.")
-        if (folder / _AUDIT).exists():
+        if (folder / AUDIT_MARKER).exists():
             return _of_audit(
                 folder, is_alone=len(folders) == 1 and not (options.out or options.baseline or options.metric)
             )
@@ -87,7 +87,7 @@ def _destination(out: Path | None, folders: list[Path]) -> Path:
     is_page = out.suffix.lower() == ".html"
     if out.is_file() and not is_page:
         raise InputError(f"{out} is a file. Name a folder, or a page that ends in .html.")
-    if (out / "manifest.json").exists() or (out / _AUDIT).exists():
+    if (out / "manifest.json").exists() or (out / AUDIT_MARKER).exists():
         if [out.resolve()] != [folder.resolve() for folder in folders]:
             raise InputError(f"{out} holds results, with a report of its own. Choose another --out.")
         return out

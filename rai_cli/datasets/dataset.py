@@ -49,6 +49,7 @@ class Dataset:
     validation_size: float | None = None  # a share of the rows that are not test rows
     train_size: float | None = None  # a share of the rows left, or their number
     test_seen: bool = False  # score held-out rows even if their cluster has training rows
+    never_test: Ints | None = None  # rows that a random split keeps for training, with their clusters
     splitter: Splitter | None = None  # set by `arranged`
 
     def __post_init__(self) -> None:
@@ -120,7 +121,13 @@ class Dataset:
         """The rows to learn from, and the test rows: scikit-learn's split in file order, unless a test set is fixed."""
         if self.test_rows is not None:
             return self.pool, self._unseen(self.test_rows, self.pool)
-        return self._splitter.hold_out(self.test_size, self._seed(seed))
+        if self.never_test is None:
+            return self._splitter.hold_out(self.test_size, self._seed(seed))
+        free = self._splitter.unseen(np.delete(self.pool, self.never_test), self.never_test)
+        if (wanted := self.test_size * len(self.table)) >= len(free):
+            raise InputError(f"The audit leaves {len(free):,} rows to test on. Lower dataset.test_size.")
+        test = free[self._splitter.take(free).hold_out(wanted / len(free), self._seed(seed))[1]]
+        return np.delete(self.pool, test), test
 
     def parts(self, seed: int) -> dict[str, Ints]:
         """The rows of "train", of "validation" if any are set aside, and of "test"."""

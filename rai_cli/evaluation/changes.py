@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rai_cli.basics.arrays import Floats
+from rai_cli.basics.arrays import Array, Floats
 from rai_cli.evaluation.scored import ScoredRows
 from rai_cli.evaluation.summary import run_columns, seeds_interval
 from rai_cli.metrics.catalogue import describe_metric
@@ -31,12 +31,16 @@ def change_figures(after: ScoredRows, before: Predictions, metrics: Sequence[Met
 def with_verdicts(changes: pd.DataFrame) -> pd.DataFrame:
     """A group's verdict allows for the number of groups. A share flagged or a bias is only higher or lower."""
     is_all = changes.group == "ALL"
-    rose = changes.ci_low.where(is_all, changes.ci_all_low) > 0
-    fell = changes.ci_high.where(is_all, changes.ci_all_high) < 0
+    low, high = changes.ci_low.where(is_all, changes.ci_all_low), changes.ci_high.where(is_all, changes.ci_all_high)
     worse = changes.metric.map({name: describe_change(name).worse for name in changes.metric.unique()})
-    direction = rose.astype(int) - fell.astype(int)
-    cases = [direction * worse > 0, direction * worse < 0, rose, fell]
-    return changes.assign(verdict=np.select(cases, ["worse", "better", "higher", "lower"], NOISE))
+    return changes.assign(verdict=verdicts(low, high, worse))
+
+
+def verdicts(low: pd.Series, high: pd.Series, worse: pd.Series) -> Array:
+    """From the limits of each change, and the direction in which it is for the worse, if either is."""
+    direction = (low > 0).astype(int) - (high < 0).astype(int)
+    cases = [direction * worse > 0, direction * worse < 0, direction > 0, direction < 0]
+    return np.select(cases, ["worse", "better", "higher", "lower"], NOISE)
 
 
 def summarise_changes(changes: pd.DataFrame) -> pd.DataFrame:

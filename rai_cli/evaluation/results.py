@@ -24,7 +24,7 @@ JobEntry = dict[str, Any]  # its entry in the manifest
 
 @dataclass(eq=False, repr=False)
 class Results:
-    """What one command produced.
+    """What one command produced. In a notebook it shows its page.
 
     Attributes
     ----------
@@ -179,6 +179,11 @@ class Results:
                 [each[name] if name in each else np.full(n, np.nan) for each, n in zip(columns, sizes, strict=True)]
             )
         return table
+
+    def _repr_html_(self) -> str | None:
+        from rai_cli.report.files import as_frame
+
+        return as_frame(self) if self.jobs() else None
 
     def __repr__(self) -> str:
         return f"<Results in {self.folder}: {len(self.jobs())} of {len(self.manifest['jobs'])} jobs finished>"

@@ -1,6 +1,6 @@
 """Predictions on grouped rows, measured. Runs, audits and reports all get their metrics here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -31,13 +31,20 @@ class ScoredRows:
         return allowed_metrics(self.predictions, self.classes, self.costs)
 
     def estimate(self, metric: Metric) -> Estimate:
-        estimate = metric.estimate(*(self._merged if metric.reads == DECISIONS else (self.predictions, self.rows)))
+        if metric not in self._estimates:
+            on = self._merged if metric.reads == DECISIONS else (self.predictions, self.rows)
+            self._estimates[metric] = metric.estimate(*on)
+        estimate = self._estimates[metric]
         return replace(estimate, limits=lambda _: (estimate.value, estimate.value)) if self.is_exact else estimate
 
     def figures(self, metrics: Sequence[Metric]) -> Floats:
         """Metrics by `FIGURES` by groups."""
-        figures = [(each.value, each.n, *each.limits(LEVEL)) for each in map(self.estimate, metrics)]
-        return np.array(figures, dtype=float).reshape(len(metrics), len(FIGURES), len(self.rows.membership.holds))
+        figures = figures_of(map(self.estimate, metrics))
+        return figures.reshape(len(metrics), len(FIGURES), len(self.rows.membership.holds))
+
+    @cached_property
+    def _estimates(self) -> dict[Metric, Estimate]:
+        return {}
 
     @cached_property
     def _merged(self) -> tuple[Predictions, GroupedRows]:
@@ -64,6 +71,10 @@ class ScoredRows:
         return cls(
             predictions, rows_from_arrays(arrays, details), details["classes"], costs_in(details), details["is_exact"]
         )
+
+
+def figures_of(estimates: Iterable[Estimate]) -> Floats:
+    return np.array([(each.value, each.n, *each.limits(LEVEL)) for each in estimates], dtype=float)
 
 
 def rows_to_arrays(rows: GroupedRows) -> dict[str, Array]:

@@ -100,7 +100,7 @@ class Sample(Rows):
         return Splitter(len(self), self.cluster)
 
     def folds(self, count: int, seed: int) -> Ints:
-        """A fold for each row: the user's, or else dealt so that every class, or for amounts every cell, is spread evenly."""
+        """A fold for each row: the user's, or else dealt to spread every class, or for amounts every cell, evenly."""
         return self.deal(count, seed) if self.given_folds is None else self.given_folds
 
     def deal(self, count: int, seed: int) -> Ints:

@@ -13,7 +13,7 @@ import pandas as pd
 from rai_cli.basics.arrays import Ints
 from rai_cli.basics.settings import as_names, check_count
 from rai_cli.errors import InputError, unknown
-from rai_cli.groups.rules import ALL, Condition, Group, find_column, parse_rule, spell
+from rai_cli.groups.rules import ALL, MISSING, Condition, Group, find_column, parse_rule, spell
 
 SEARCHES = ("conjunctions", "intervals", "halfspaces", "balls")
 MAX_GROUPS = 5_000
@@ -84,7 +84,7 @@ class Groups:
         names = pd.Index([group.name for group in groups])
         if names.has_duplicates:
             raise InputError(f"Two groups are named {names[names.duplicated()][0]!r}. Rename the rule.")
-        return [replace(g, uses_label=any(label in each.columns for each in g.conditions)) for g in groups]
+        return [replace(g, uses_label=label in g.columns) for g in groups]
 
     def mentions(self) -> list[str]:
         """Words that may name a column, for a loader that reads only the columns it needs."""
@@ -138,7 +138,7 @@ def _group(name: str, column: pd.Series, *tests: tuple[str, object]) -> Group:
 
 
 def _missing(column: pd.Series) -> list[Group]:
-    return [_group(f"{column.name}=(missing)", column, ("is missing", None))] if column.isna().any() else []
+    return [_group(f"{column.name}={MISSING}", column, ("is missing", None))] if column.isna().any() else []
 
 
 def _by_value(column: pd.Series, are_classes: bool) -> list[Group]:

@@ -22,6 +22,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "in": lambda values, listed: values.isin(listed),
     "not in": lambda values, listed: ~values.isin(listed),
 }
+MISSING = "(missing)"  # in a group's name
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _CLAUSE = re.compile(
     rf"""\s*(?P<column>{_QUOTED}|[^<>=!"']+?)
@@ -104,9 +105,18 @@ class Group:
             rows &= condition.mask(table)
         return rows
 
+    @property
+    def columns(self) -> list[str]:
+        return [column for each in self.conditions for column in each.columns]
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether its rows are there for lacking a value. Stored results keep only the name."""
+        return f"={MISSING}" in self.name
+
     def describe(self) -> str:
         """The name, followed by the conditions if the name does not already spell them out."""
-        spelled = all(column in self.name for each in self.conditions for column in each.columns)
+        spelled = all(column in self.name for column in self.columns)
         return self.name if spelled else f"{self.name} ({' and '.join(map(str, self.conditions))})"
 
 

@@ -122,6 +122,7 @@ class _Booster(BaseEstimator):
     def extended(self, rows: Part, categorical: Sequence[int]) -> Self:
         """A copy with a tenth more trees at twice the rate, grown on rows whose `offsets` are its scores."""
         more = clone(self).set_params(max_iter=max(1, self.max_iter // 10), learning_rate=2 * self.learning_rate)
+        more.set_params(l2_regularization=0.0)  # it would outweigh the little that is left to fit
         more.fit_columns(rows, categorical=categorical).set_params(**self.get_params())
         more.trees_, more.n_iter_ = self.trees_.followed_by(more.trees_), self.n_iter_ + more.n_iter_
         return more

@@ -44,6 +44,13 @@ class Calibration:
         self._seen, self._claimed, self._surprise = seen * effect, claimed * effect, surprise * effect**2
         self._n, self.sizes = rows.sizes(), np.where(total.any(axis=1), total.sum(axis=1), np.nan)
 
+    @classmethod
+    def of(cls, predictions: Predictions, rows: GroupedRows) -> "Calibration":
+        """Made once for all that ask."""
+        if (cls, predictions) not in rows.shared:
+            rows.shared[cls, predictions] = cls(predictions, rows)
+        return rows.shared[cls, predictions]
+
     def bias(self) -> Estimate:
         bias = self._gap.sum(axis=1) / self.sizes
         variance = np.maximum(self._seen.sum(axis=1), self._claimed.sum(axis=1)) + self._surprise.max(axis=1)

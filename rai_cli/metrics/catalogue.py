@@ -66,13 +66,10 @@ LOSSES = {loss.key: loss for loss in (ERROR, LOG, BRIER, SQUARED, ABSOLUTE)}
 
 FPR = _rate("fpr", "false-positive rate", lambda p: p.flagged, lambda p: ~p.event)
 FNR = _rate("fnr", "false-negative rate", lambda p: ~p.flagged, lambda p: p.event)
-RATES = (
-    FPR,
-    FNR,
-    _rate("precision", "precision", lambda p: p.event, lambda p: p.flagged, worse=-1),
-    _rate("selection_rate", "share flagged", lambda p: p.flagged, worse=0),
-    _rate("base_rate", "share of positives", lambda p: p.event, worse=0),
-)
+PRECISION = _rate("precision", "precision", lambda p: p.event, lambda p: p.flagged, worse=-1)
+SELECTION_RATE = _rate("selection_rate", "share flagged", lambda p: p.flagged, worse=0)
+BASE_RATE = _rate("base_rate", "share of positives", lambda p: p.event, worse=0)
+RATES = FPR, FNR, PRECISION, SELECTION_RATE, BASE_RATE
 IMPACT_RATIO = Metric(
     name="impact_ratio",
     title="impact ratio",
@@ -83,18 +80,24 @@ IMPACT_RATIO = Metric(
     needs_positive=True,
 )
 AUC = Metric(name="auc", title="area under the ROC curve", reads=SCORES, method=auc, worse=-1, needs_positive=True)
-CALIBRATION = (
-    Metric(name="bias", title="bias", reads=SCORES, method=lambda *of: Calibration(*of).bias(), least=-1, worse=0),
-    Metric(
-        name="calibration_error", title="calibration error", reads=SCORES, method=lambda *of: Calibration(*of).error()
-    ),
+SCORE_BIAS = Metric(
+    name="bias",
+    title="bias",
+    reads=SCORES,
+    values=lambda p: p.scores - p.event,
+    method=lambda *of: Calibration.of(*of).bias(),
+    least=-1,
+    worse=0,
 )
-OF_AMOUNTS = (
-    Metric(name="rmse", title="root mean squared error", reads=AMOUNTS, method=_root_of_squared, most=inf),
-    ABSOLUTE,
-    Metric(name="bias", title="bias", reads=AMOUNTS, values=_miss, least=-inf, most=inf, worse=0),
-    SQUARED,
+CALIBRATION_ERROR = Metric(
+    name="calibration_error", title="calibration error", reads=SCORES, method=lambda *of: Calibration.of(*of).error()
 )
+CALIBRATION = SCORE_BIAS, CALIBRATION_ERROR
+RMSE = Metric(name="rmse", title="root mean squared error", reads=AMOUNTS, method=_root_of_squared, most=inf)
+BIAS = Metric(name="bias", title="bias", reads=AMOUNTS, values=_miss, least=-inf, most=inf, worse=0)
+OF_AMOUNTS = RMSE, ABSOLUTE, BIAS, SQUARED
+# An audit's alone, since it takes a second model.
+AVOIDABLE = Metric(name="avoidable", title="avoidable loss", reads=DECISIONS, least=-inf, most=inf)
 _BY_NAME = {each.name: each for each in (ERROR, *RATES, IMPACT_RATIO, AUC, LOG, BRIER, *CALIBRATION, *OF_AMOUNTS)}
 _NAMES = [*_BY_NAME, "cost", "recall"]
 
@@ -179,4 +182,6 @@ def describe_metric(name: str) -> Metric:
     """One with the title and range of the metric of that name, for showing figures that were stored."""
     if name.startswith("recall["):
         return recall(0, name.removeprefix("recall[").removesuffix("]"))
+    if name == AVOIDABLE.name:
+        return AVOIDABLE
     return replace(cost(Costs(0, 2)), title="cost") if name == "cost" else _BY_NAME[name]

@@ -1,9 +1,11 @@
-"""The impact ratio: a group's selection rate over that of the most selected group of its kind."""
+"""The impact ratio: a group's selection rate over that of the most selected group of its kind, or of a reference."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 import numpy as np
 
+from rai_cli.basics.arrays import Floats, Ints
 from rai_cli.metrics.intervals import Interval
 from rai_cli.metrics.metric import Estimate
 from rai_cli.metrics.moments import GroupedRows
@@ -11,23 +13,20 @@ from rai_cli.metrics.predictions import Predictions
 
 LEAST_ROWS = 30  # for a group to count as the worst or the most selected, unless the user says otherwise
 
+Peers = list[tuple[list[int], list[int]]]  # the groups of a kind, and those of them that may be the benchmark
 
-def impact_ratio(predictions: Predictions, rows: GroupedRows) -> Estimate:
+
+def impact_ratio(predictions: Predictions, rows: GroupedRows, references: Collection[int] = ()) -> Estimate:
     """Groups of a kind are formed from the same columns. One that is alone of its kind has no ratio."""
-    rates, units = rows.moments(predictions.flagged, most=1), rows.units()
-    kinds = defaultdict(list)
-    for position, group in enumerate(rows.membership.groups):
-        if np.isfinite(rates.mean[position]):
-            kinds[group.attributes].append(position)
-    peers = [(own, [g for g in own if units[g] >= LEAST_ROWS] or own) for own in kinds.values() if len(own) > 1]
-    top = np.full(len(units), np.nan)
+    rates = rows.moments(predictions.flagged, most=1)
+    peers, top = _peers(rates.mean, rows, references), np.full(len(rates.mean), np.nan)
     for own, rivals in peers:
         top[own] = rates.mean[rivals].max() or np.nan
 
     def limits(level: float) -> Interval:
         """The two rates' margins, added in squares on the log scale. The top rate's allow for its being chosen."""
         low, high = rates.interval(level)
-        top_low, top_high, most = np.full((3, len(units)), np.inf)
+        top_low, top_high, most = np.full((3, len(top)), np.inf)
         for own, rivals in peers:
             top_low[own] = rates.interval(1 - (1 - level) / len(rivals))[0][rivals].max()
             top_high[own], most[rivals] = high[rivals].max(), 1
@@ -36,6 +35,28 @@ def impact_ratio(predictions: Predictions, rows: GroupedRows) -> Estimate:
             up = np.exp(np.hypot(np.log(high / rates.mean), np.log(top / top_low)))
             ratio = rates.mean / top
             none = ratio == 0
-            return np.where(none, 0, ratio / down), np.minimum(np.where(none, high / top_low, ratio * up), most)
+            least = np.where(none, 0, ratio / down)
+            least[list(references)] = ratio[list(references)]
+            return least, np.minimum(np.where(none, high / top_low, ratio * up), most)
 
     return Estimate(rates.mean / top, np.where(np.isnan(top), 0, rows.sizes()), limits)
+
+
+def benchmarks(rates: Floats, rows: GroupedRows, references: Collection[int] = ()) -> Ints:
+    """For each group, the one whose selection rate its own is divided by; or -1."""
+    chosen = np.full(len(rates), -1)
+    for own, rivals in _peers(rates, rows, references):
+        chosen[own] = rivals[int(rates[rivals].argmax())]
+    return chosen
+
+
+def _peers(rates: Floats, rows: GroupedRows, references: Collection[int]) -> Peers:
+    groups, units, kinds = rows.membership.groups, rows.units(), defaultdict(list)
+    for position in np.flatnonzero(np.isfinite(rates)).tolist():
+        kinds[groups[position].attributes].append(position)
+
+    def rivals(own: list[int]) -> list[int]:
+        known = [g for g in own if not groups[g].is_unknown] or own
+        return [g for g in own if g in references] or [g for g in known if units[g] >= LEAST_ROWS] or known
+
+    return [(own, rivals(own)) for own in kinds.values() if len(own) > 1]

@@ -10,6 +10,11 @@ LEVEL = 0.95
 Interval = tuple[Floats, Floats]
 
 
+def level_for(count: int) -> float:
+    """At which so many intervals all hold at once, 95 times in 100 (Bonferroni)."""
+    return 1 - (1 - LEVEL) / max(1, count)
+
+
 def rate_interval(rate: Floats, n: Floats, level: float = LEVEL) -> Interval:
     """Clopper and Pearson's interval. It is exact for 0-1 losses, and cautious for others in [0, 1]."""
     rate = np.clip(rate, 0, 1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from rai_cli.basics.arrays import Array, Bools, Floats, Ints
 from rai_cli.errors import InputError
-from rai_cli.metrics.intervals import LEVEL, Interval
+from rai_cli.metrics.intervals import Interval, level_for
 from rai_cli.metrics.moments import GroupedRows
 from rai_cli.metrics.predictions import DECISIONS, SCORES, Costs, Predictions
 
@@ -24,7 +24,19 @@ class Estimate:
 
     def limits_for_all(self) -> Interval:
         """Those that hold for all the groups at once (Bonferroni)."""
-        return self.limits(1 - (1 - LEVEL) / max(1, int(np.count_nonzero(self.n))))
+        return self.limits(level_for(int(np.count_nonzero(self.n))))
+
+    def take(self, groups: Ints) -> "Estimate":
+        """A position of -1 gives no figure."""
+
+        def taken(values: Floats) -> Floats:
+            return np.append(values, np.nan)[groups]
+
+        def limits(level: float) -> Interval:
+            low, high = self.limits(level)
+            return taken(low), taken(high)
+
+        return Estimate(taken(self.value), np.append(self.n, 0)[groups], limits)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,9 +59,8 @@ class Metric:
             return self.method(predictions, rows)
         among = None if self.among is None else self.among(predictions)
         moments = rows.moments(self.values(predictions), self.most, among)
-        return Estimate(
-            moments.mean, rows.sizes(among), moments.difference_interval if self.least < 0 else moments.interval
-        )
+        limits = moments.cautious().difference_interval if self.least < 0 else moments.interval
+        return Estimate(moments.mean, rows.sizes(among), limits)
 
     @property
     def is_share(self) -> bool:

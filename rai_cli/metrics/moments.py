@@ -1,6 +1,6 @@
 """A value's mean in every group, and how many independent rows that mean is worth."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
 from rai_cli.basics.arrays import Array, Bools, Floats, Ints, first_rows
 from rai_cli.groups import Membership
+from rai_cli.metrics.cluster_sums import ClusterSums, products
 from rai_cli.metrics.intervals import (
     LEVEL,
     Interval,
@@ -59,6 +59,10 @@ class Moments:
         low, high = paired_interval(self.mean / self.most, self.variance / self.most**2, n, level)
         return low * self.most, high * self.most
 
+    def cautious(self) -> Self:
+        """For a signed value. A few rows seldom show a long tail, so their spread is drawn up towards that of ALL."""
+        return replace(self, variance=self._drawn_up(self.variance[0]))
+
     def _n_at(self, level: float) -> Floats:
         """Fewer where the variance itself rests on few clusters (Korn and Graubard)."""
         if self.clusters is None:
@@ -66,8 +70,10 @@ class Moments:
         return self.n * (ndtri((1 + level) / 2) / stdtrit(np.maximum(self.clusters, 1), (1 + level) / 2)) ** 2
 
     def _cautious_variance(self) -> Floats:
-        """A few rows seldom show a long tail, so a small group's spread is drawn up towards that of ALL."""
-        like_all = self.mean**2 * (self.variance[0] / max(self.mean[0] ** 2, 1e-300))
+        """The same for a positive value, whose spread goes with its mean."""
+        return self._drawn_up(self.mean**2 * (self.variance[0] / max(self.mean[0] ** 2, 1e-300)))
+
+    def _drawn_up(self, like_all: Floats) -> Floats:
         return np.maximum(self.variance, (self.n * self.variance + _TAIL_ROWS * like_all) / (self.n + _TAIL_ROWS))
 
 
@@ -79,6 +85,7 @@ class GroupedRows:
     weights: Floats | None = None
     cluster: Ints | None = None
     repeats: Floats | None = None  # how many equal rows each stands for; only without weights and clusters
+    rest_of: "GroupedRows | None" = None  # set by `rest`
 
     @classmethod
     def of(cls, membership: Membership, weights: ArrayLike | None, cluster: ArrayLike | None) -> Self:
@@ -91,6 +98,20 @@ class GroupedRows:
             each if each is None else each[rows] for each in (self.weights, self.cluster, self.repeats)
         )
         return type(self)(self.membership.take(rows), weights, cluster, repeats)  # type: ignore[arg-type]
+
+    def rest(self) -> Self:
+        """In place of each group but ALL, the rows outside it."""
+        holds = ~self.membership.holds
+        holds[0] = True
+        return replace(self, membership=replace(self.membership, holds=holds), rest_of=self)
+
+    def only(self, groups: Sequence[int]) -> Self:
+        return replace(self, membership=self.membership.select(groups), rest_of=None)
+
+    @cached_property
+    def shared(self) -> dict[Any, Any]:
+        """Sums on these rows from which several metrics follow."""
+        return {}
 
     def merged(self, kind: Ints) -> tuple[Self, Ints]:
         """One row for all those of a cell and a kind, where that changes no figure; and which rows are left."""
@@ -107,8 +128,7 @@ class GroupedRows:
         """How many clusters each group has, or else rows."""
         if self.cluster is None:
             return self.sizes()
-        present = np.ones(len(self._clusters.group_of_part) + len(self._clusters.cell_of_whole))
-        return self._clusters.sum_by_group(present).round().astype(int)
+        return self._clusters.counts()
 
     def means(self, values: Array, among: Bools | None = None) -> Floats:
         mass = _times(self._mass, among)
@@ -122,10 +142,11 @@ class GroupedRows:
         if self.cluster is None:
             return _moments(mean, variance, total, squared, most)
         weights = np.ones(len(values)) if (mass := _times(self.weights, among)) is None else mass.astype(float)
-        by_row = _squared_deviations(weights * values, weights, mean, self.membership.sum_by_group)
-        sums, sizes = self._clusters.totals(weights * values), self._clusters.totals(weights)
-        by_cluster = _squared_deviations(sums, sizes, mean, self._clusters.sum_by_group)
-        return _moments(mean, variance, total, squared, most, by_row, by_cluster, self._clusters.sum_by_group(sizes**2))
+        by_row = variance * total
+        if self.weights is not None:
+            by_row = _squared_deviations(mean, *map(self.membership.sum_by_group, products(weights * values, weights)))
+        sums = self._clusters.sums_of_products(weights * values, weights, outside=self.rest_of is not None)
+        return _moments(mean, variance, total, squared, most, by_row, _squared_deviations(mean, *sums), sums[-1])
 
     def moments_of_each(self, parts: Iterable[tuple[Ints, Floats]], most: float) -> Moments:
         """For a value that differs by group: each group's rows, and its values on them."""
@@ -182,38 +203,9 @@ class GroupedRows:
         return total, total if self.weights is None else self.membership.sum_by_group(_times(self._squared_mass, among))
 
     @cached_property
-    def _clusters(self) -> "_Clusters":
+    def _clusters(self) -> ClusterSums:
         assert self.cluster is not None
-        return _Clusters(self.membership, self.cluster)
-
-
-class _Clusters:
-    """Each cluster's rows within each group. Most clusters lie in one cell, and are summed once for all its groups."""
-
-    def __init__(self, membership: Membership, cluster: Ints) -> None:
-        self.membership = membership
-        self.piece, _ = pd.factorize(cluster.astype(np.int64) * membership.holds.shape[1] + membership.cell)
-        examples = first_rows(self.piece)
-        cell, owner = membership.cell[examples], cluster[examples]
-        self.is_whole = np.bincount(owner)[owner] == 1
-        self.cell_of_whole = cell[self.is_whole]
-        split = np.flatnonzero(~self.is_whole)
-        group, place = sparse.csc_array(membership.holds)[:, cell[split]].nonzero()
-        self.piece_of_entry = split[place]
-        self.part, _ = pd.factorize(owner[self.piece_of_entry].astype(np.int64) * len(membership.holds) + group)
-        self.group_of_part = group[first_rows(self.part)]
-
-    def totals(self, row_values: Floats) -> Floats:
-        """Of each whole cluster, and then of each other cluster's part in each of its groups."""
-        pieces = np.bincount(self.piece, row_values)
-        return np.concatenate([pieces[self.is_whole], np.bincount(self.part, pieces[self.piece_of_entry])])
-
-    def sum_by_group(self, values: Floats) -> Floats:
-        """Of values laid out as `totals` are."""
-        n_groups, n_cells = self.membership.holds.shape
-        whole, parts = np.split(values, [len(self.cell_of_whole)])
-        by_cell = np.bincount(self.cell_of_whole, whole, n_cells).astype(float, copy=False)
-        return self.membership.sum_cells(by_cell) + np.bincount(self.group_of_part, parts, n_groups)
+        return ClusterSums(self.membership, self.cluster) if self.rest_of is None else self.rest_of._clusters
 
 
 def _times(first: Array | None, second: Array | None) -> Any:
@@ -221,8 +213,9 @@ def _times(first: Array | None, second: Array | None) -> Any:
     return second if first is None else first if second is None else first * second
 
 
-def _squared_deviations(sums: Floats, sizes: Floats, mean: Floats, by_group: Callable[[Floats], Floats]) -> Floats:
-    return np.maximum(by_group(sums**2) - 2 * mean * by_group(sums * sizes) + mean**2 * by_group(sizes**2), 0)
+def _squared_deviations(mean: Floats, of_sums: Floats, mixed: Floats, of_sizes: Floats) -> Floats:
+    """From the sums of `products`."""
+    return np.maximum(of_sums - 2 * mean * mixed + mean**2 * of_sizes, 0)
 
 
 def _moments(

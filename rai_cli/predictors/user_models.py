@@ -50,14 +50,7 @@ class GivenModel:
     def _ask(self, method: str, rows: Rows) -> Any:
         from sklearn.exceptions import NotFittedError
 
-        X = rows.source if rows.raw is None else rows.raw
-        names = list(getattr(self.model, "feature_names_in_", ()))
-        if names and names[0] != "Column_0" and isinstance(X, pd.DataFrame):
-            spelled = {str(name).replace(" ", "_"): name for name in X}  # as LightGBM spells them
-            names = [name if name in X else spelled.get(name, name) for name in names]
-            if absent := [name for name in names if name not in X]:
-                raise InputError(f"{self} needs the column {', '.join(map(repr, absent))}, which the data lacks.")
-            X = X[names]
+        X = inputs_for(self.model, rows.source if rows.raw is None else rows.raw, str(self))
         try:
             return getattr(self.model, method)(take_rows(X.tocsr() if hasattr(X, "tocsr") else X, rows.positions))
         except NotFittedError:
@@ -75,22 +68,27 @@ class GivenColumn:
     classes: Array | None
     chance_of: int | None = None  # the class that the scores are for
     cut: float = 0.5  # from which a score predicts it
+    are_chances: bool = True  # otherwise only the side of the cut is read
 
     @classmethod
-    def of(cls, name: str, sample: "Sample") -> Self:
+    def of(cls, name: str, sample: "Sample", by_spelling: bool = True) -> Self:
         values, classes = _column(name, sample), sample.classes
         if classes is None or len(classes) != 2 or (_positions(values, classes) >= 0).all():
             return cls(values.name, classes)
         scores = as_numbers(values)
         if np.isnan(scores).all():
             return cls(values.name, classes)
-        chance_of = _scored_class(scores, sample)
+        chance_of = _scored_class(scores, sample, by_spelling)
         stakes = np.ones(2) if sample.costs is None else sample.costs.by_class
         return cls(values.name, classes, chance_of, float(stakes[1 - chance_of] / stakes.sum()))
 
     @property
     def has_scores(self) -> bool:
-        return self.chance_of is not None
+        return self.chance_of is not None and self.are_chances
+
+    def holds_chances(self, rows: Rows) -> bool:
+        scores = as_numbers(_column(self.column, rows))
+        return not ((scores < 0) | (scores > 1)).any()
 
     def predict_rows(self, rows: Rows) -> Array:
         if self.chance_of is None:
@@ -99,7 +97,7 @@ class GivenColumn:
 
     def proba_rows(self, rows: Rows) -> Floats:
         assert self.classes is not None
-        if self.chance_of is None:
+        if not self.has_scores:
             return np.eye(len(self.classes))[self.predict_rows(rows)]
         scores = self._scores(rows)
         return np.column_stack([1 - scores, scores] if self.chance_of else [scores, 1 - scores])
@@ -107,23 +105,37 @@ class GivenColumn:
     def _scores(self, rows: Rows) -> Floats:
         values = _column(self.column, rows)
         scores = as_numbers(values)
-        _require(
-            (scores >= 0) & (scores <= 1),
-            values,
-            f"The values in the column {self.column!r}",
-            "labels, or else probabilities from 0 to 1",
-        )
+        what = f"The values in the column {self.column!r}"
+        if self.are_chances:
+            expected = "labels, or else probabilities from 0 to 1 (other scores need a threshold)"
+            _require((scores >= 0) & (scores <= 1), values, what, expected)
+        _require(np.isfinite(scores), values, what, "numbers")
         return scores
 
     def __str__(self) -> str:
         if self.classes is None or self.chance_of is None:
             return f"the predictions in {self.column}"
+        if not self.are_chances:
+            return f"the decisions {self.column} >= {spell(self.cut)}"
         return f"the scores in {self.column} (the chance of {spell(self.classes[self.chance_of])})"
 
 
-def as_predictor(given: Any, sample: "Sample") -> GivenModel | GivenColumn:
+def inputs_for(model: Any, X: Any, called: str) -> Any:
+    """Of a table, the columns that the model names, if it names any."""
+    names = list(getattr(model, "feature_names_in_", ()))
+    if not (names and names[0] != "Column_0" and isinstance(X, pd.DataFrame)):
+        return X
+    spelled = {str(name).replace(" ", "_"): name for name in X}  # as LightGBM spells them
+    names = [name if name in X else spelled.get(name, name) for name in names]
+    if absent := [name for name in names if name not in X]:
+        raise InputError(f"{called} needs the column {', '.join(map(repr, absent))}, which the data lacks.")
+    return X[names]
+
+
+def as_predictor(given: Any, sample: "Sample", positive: Any = None) -> GivenModel | GivenColumn:
+    """One who names the `positive` class may have scores for it, even if it is spelled "no"."""
     if isinstance(given, str):
-        return GivenColumn.of(given, sample)
+        return GivenColumn.of(given, sample, by_spelling=positive is None)
     if isinstance(given, type) or not hasattr(given, "predict"):
         raise InputError(
             f"Expected a fitted model, or the name of a column of its predictions, not a {type(given).__name__}."
@@ -141,10 +153,11 @@ def as_predictor(given: Any, sample: "Sample") -> GivenModel | GivenColumn:
     return model
 
 
-def _scored_class(scores: Floats, sample: "Sample") -> int:
+def _scored_class(scores: Floats, sample: "Sample", by_spelling: bool = True) -> int:
     """Of two classes, the one that unnamed scores are for. Words do not say, so the training rows do."""
     assert sample.classes is not None
-    if (usual := usual_positive(sample.classes.tolist())) is not None and truth_of(sample.classes[usual]):
+    usual = usual_positive(sample.classes.tolist()) if by_spelling else None
+    if usual is not None and truth_of(sample.classes[usual]):
         return usual
     return int(np.nansum((scores - np.nanmean(scores)) * sample.y) >= 0)
 

@@ -1,4 +1,4 @@
-"""The two kinds of chart: figures with intervals by row, and points or lines on two axes."""
+"""The kinds of chart: figures with intervals by row, and points or lines on two axes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rai_cli.basics.arrays import Floats
-from rai_cli.report.document import Unit
+from rai_cli.report.document import PERCENT, Unit
 from rai_cli.report.drawing import (
     BAND,
     GREY,
@@ -23,6 +23,7 @@ from rai_cli.report.drawing import (
 )
 
 _WIDTH = 880
+NARROW = 330  # of a panel, which fits a phone
 _LINE = 18  # of a legend
 _LONGEST_NAME = 44
 _MOST_IN_LEGEND = 35
@@ -39,6 +40,7 @@ class Series:
     style: int = 0
     hollow: bool = False  # for a reference, which gets a dashed line
     x: ArrayLike = np.nan
+    marked: ArrayLike = False  # the rows that take the next style
 
     def points(self) -> Floats:
         """Rows of x, value, low and high."""
@@ -69,30 +71,35 @@ class _Axis:
             values = [step * 10.0**power for power in range(floor(self.low), ceil(self.high)) for step in steps]
             values = [value for value in values if self.low <= log10(value) <= self.high]
         else:
-            rough = (self.high - self.low) / 8
+            rough = (self.high - self.low) / min(8, abs(self.end - self.start) / 36)
             step = next(s for each in (1, 2, 5, 10) if (s := each * 10.0 ** floor(log10(rough))) >= rough)
             values = [count * step for count in range(ceil(self.low / step), floor(self.high / step) + 1)]
         return [(self(value), f"{value * factor:z,.9g}".replace("-", "−")) for value in values]
 
 
-def interval_chart(rows: Sequence[str], series: Sequence[Series], unit: Unit, line_at: float | None = None) -> Drawing:
+def interval_chart(
+    rows: Sequence[str], series: Sequence[Series], unit: Unit, line_at: float | None = None, width: int = _WIDTH
+) -> Drawing:
     """A band for each row, with each series' value and interval. `line_at` draws a rule, such as at zero."""
-    drawing = Drawing(_WIDTH, 0, f"{unit.name}, with intervals, for {len(rows)} rows")
+    drawing = Drawing(width, 0, f"{unit.name}, with intervals, for {len(rows)} rows")
     marks = drawing.marks
-    names = [shortened(name, _LONGEST_NAME) for name in rows]
-    left = 20 + max(map(text_width, names))
+    names = [[shortened(name, _LONGEST_NAME)] if width > NARROW else _in_two_lines(name) for name in rows]
+    left = 20 + max(text_width(line) for lines in names for line in lines)
     top = 22 + (_legend_above(drawing, series, left) if len(series) > 1 else 0)
     step = 9
-    height = max(22, step * len(series) + 10)
+    height = max(13 * max(map(len, names)) + 9, step * len(series) + 10)
     bottom = top + height * len(rows)
     points = np.array([each.points() for each in series])
-    axis = _Axis([*_worth_showing(points.reshape(-1, 4)), np.nan if line_at is None else line_at], left, _WIDTH - 20)
+    axis = _Axis([*_worth_showing(points.reshape(-1, 4)), np.nan if line_at is None else line_at], left, width - 20)
 
-    for row, name in enumerate(names):
+    for row, lines in enumerate(names):
         y = top + row * height
         if row % 2 == 0:
-            marks.append(Stroke([(0, y), (_WIDTH, y), (_WIDTH, y + height), (0, y + height)], fill=BAND))
-        marks.append(Label(left - 12, y + height / 2, name, "end", tip=rows[row]))
+            marks.append(Stroke([(0, y), (width, y), (width, y + height), (0, y + height)], fill=BAND))
+        for at, line in enumerate(lines):
+            marks.append(
+                Label(left - 12, y + height / 2 + 13 * (at - (len(lines) - 1) / 2), line, "end", tip=rows[row])
+            )
     for x, text in axis.ticks(unit.factor):
         marks.append(Stroke([(x, top), (x, bottom)], RULE))
         marks += [Label(x, y, text, "middle", GREY) for y in (top - 10, bottom + 12)]
@@ -102,10 +109,11 @@ def interval_chart(rows: Sequence[str], series: Sequence[Series], unit: Unit, li
         for row, (_, value, low, high) in enumerate(points[place].tolist()):
             if isfinite(value):
                 y = top + (row + 0.5) * height + step * (place - (len(series) - 1) / 2)
-                marks += _whisker(axis, low, high, y, each.style)
+                style = each.style + int(np.broadcast_to(each.marked, len(rows))[row])
+                marks += _whisker(axis, low, high, y, style)
                 tip = f"{rows[row]}, {_tip(each.name, value, low, high, unit)}"
-                marks.append(marker(axis(value), y, each.style, each.hollow, tip))
-    marks.append(Label((left + _WIDTH) / 2, bottom + 32, unit.name, "middle", GREY))
+                marks.append(marker(axis(value), y, style, each.hollow, tip))
+    marks.append(Label((left + width) / 2, bottom + 32, unit.name, "middle", GREY))
     drawing.height = bottom + 44
     return drawing
 
@@ -147,6 +155,39 @@ def xy_chart(series: Sequence[Series], x_unit: Unit, y_unit: Unit, log: bool = F
     return drawing
 
 
+def square_chart(curves: Sequence[Series], spots: Sequence[Series], x_name: str, y_name: str) -> Drawing:
+    """Shares against shares, with the diagonal: `curves` as lines, and `spots` as markers with their intervals."""
+    drawing = Drawing(NARROW, 0, f"{y_name} against {x_name}")
+    marks, left, right = drawing.marks, 50, NARROW - 12
+    top = _legend_above(drawing, curves, 4)
+    bottom, every = top + right - left, np.concatenate([each.points() for each in (*curves, *spots)])
+    reach = [0, *every[:, :2].ravel()]
+    across, up = _Axis(reach, left, right), _Axis(reach, bottom, top)
+    for (x, text), (y, _) in zip(across.ticks(100), up.ticks(100), strict=True):
+        marks += [Stroke([(x, top), (x, bottom)], RULE), Label(x, bottom + 13, text, "middle", GREY)]
+        marks += [Stroke([(left, y), (right, y)], RULE), Label(left - 8, y, text, "end", GREY)]
+    marks.append(Stroke([(left, bottom), (right, top)], GREY, dashed=True))
+    marks.append(Label((left + right) / 2, bottom + 32, x_name, "middle", GREY))
+    marks.append(Label(10, (top + bottom) / 2, y_name, "middle", GREY, upright=True))
+    for each in curves:
+        path = [(across(x), up(value)) for x, value, _, _ in each.points().tolist()]
+        marks += [Stroke(path, colour_of(each.style), 1.4, tip=each.name)] * (len(path) > 1)
+    for each in spots:
+        for x, value, low, high in each.points().tolist():
+            marks += _whisker(up, low, high, across(x), each.style)
+            tip = _tip(f"{each.name} at {PERCENT.figure(x)}", value, low, high, PERCENT)
+            marks.append(marker(across(x), up(value), each.style, tip=tip))
+    drawing.height = bottom + 44
+    return drawing
+
+
+def _in_two_lines(name: str, most: int = 24) -> list[str]:
+    """A name that is too long for a panel, parted at its first & or =."""
+    first, mark, second = name.partition(" & " if " & " in name else "=")
+    lines = [name] if len(name) <= most or not mark else [first + mark.rstrip(), second]
+    return [shortened(line, most) for line in lines]
+
+
 def _whisker(axis: _Axis, low: float, high: float, at: float, style: int) -> list[Stroke]:
     """An interval along an axis, with an arrow where it runs off the chart."""
     if not low < high:
@@ -176,7 +217,7 @@ def _legend_above(drawing: Drawing, series: Sequence[Series], left: float) -> fl
     x, y = left, _LINE / 2
     for each in series:
         name = shortened(each.name, _LONGEST_NAME)
-        if x + text_width(name) + 16 > _WIDTH:
+        if x > left and x + text_width(name) + 16 > drawing.width:
             x, y = left, y + _LINE
         drawing.marks += [marker(x + 4, y, each.style, each.hollow), Label(x + 14, y, name, tip=each.name)]
         x += text_width(name) + 30

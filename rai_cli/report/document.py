@@ -50,6 +50,22 @@ class Heading:
 class Text:
     text: str
     warns: bool = False
+    leads: bool = False  # the conclusion, in larger print
+
+
+@dataclass
+class Points:
+    """A numbered list. A point's detail is in small print."""
+
+    items: list[Cell]
+
+
+@dataclass
+class Panels:
+    """Narrow figures, side by side where there is room. Only a page shows them."""
+
+    figures: list[Figure]
+    caption: str = ""
 
 
 @dataclass
@@ -68,7 +84,7 @@ class Foldout:
     open: bool = False
 
 
-Block = Heading | Text | Verbatim | Table | Figure | Foldout
+Block = Heading | Text | Points | Panels | Verbatim | Table | Figure | Foldout
 
 
 @dataclass

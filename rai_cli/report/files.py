@@ -8,7 +8,7 @@ import pandas as pd
 from rai_cli.evaluation.results import Results
 from rai_cli.report.differences import differences_frame
 from rai_cli.report.document import Document
-from rai_cli.report.html import to_html
+from rai_cli.report.html import to_frame, to_html
 from rai_cli.report.names import run_titles
 from rai_cli.report.page import build_report
 from rai_cli.report.pairing import compare
@@ -59,6 +59,10 @@ def write_report(
             written.append(page.with_suffix(".metrics.csv"))
             write_csv(written[-1], pd.concat([results.metrics for results in folders], ignore_index=True))
     return written
+
+
+def as_frame(results: Results) -> str:
+    return to_frame(build_report([results], compare(gather([results]))))
 
 
 def write_as_text(document: Document, path: Path) -> list[Path]:

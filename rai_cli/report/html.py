@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
-from rai_cli.report.document import Document, Figure, Foldout, Heading, Text, Verbatim
+from rai_cli.report.document import Document, Figure, Foldout, Heading, Panels, Points, Text, Verbatim
 from rai_cli.report.drawing import FONT_SIZE, Dot, Drawing, Point, Stroke
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -15,6 +15,14 @@ _TEMPLATES = Path(__file__).with_name("templates")
 def to_html(document: Document) -> str:
     style = Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8"))
     return _environment().get_template("page.html").render(document=document, style=style, svg=to_svg)
+
+
+def to_frame(document: Document) -> str:
+    """For a notebook, whose own styles the page then neither takes nor changes."""
+    style = "width: 100%; height: 640px; border: 0; resize: vertical"
+    return Markup('<iframe sandbox title="{}" style="{}" srcdoc="{}"></iframe>').format(
+        document.title, style, to_html(document)
+    )
 
 
 def to_svg(drawing: Drawing) -> Markup:
@@ -30,6 +38,8 @@ def _environment() -> Environment:
     kinds = {
         "heading": Heading,
         "text": Text,
+        "points": Points,
+        "panels": Panels,
         "listing": Verbatim,
         "fold": Foldout,
         "figure": Figure,

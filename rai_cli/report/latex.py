@@ -4,7 +4,19 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from rai_cli.report.document import Block, Cell, Document, Figure, Foldout, Heading, Table, Text, Verbatim
+from rai_cli.report.document import (
+    Block,
+    Cell,
+    Document,
+    Figure,
+    Foldout,
+    Heading,
+    Panels,
+    Points,
+    Table,
+    Text,
+    Verbatim,
+)
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
@@ -55,6 +67,11 @@ def _block(block: Block) -> str:
             return f"\\{'sub' * min(2, block.level - 1)}section*{{{escape(block.text)}}}"
         case Text():
             return escape(block.text)
+        case Points():
+            items = "".join(f"\\item {escape(f'{each.text} {each.detail}')}\n" for each in block.items)
+            return f"\\begin{{enumerate}}\n{items}\\end{{enumerate}}" if items else ""
+        case Panels():
+            return ""
         case Verbatim():  # not verbatim, which the text could end
             lines = (f"\\mbox{{}}{'~' * (len(x) - len(x.lstrip()))}{escape(x.strip())}" for x in block.text.split("\n"))
             return "{\\ttfamily\\small\\raggedright\n" + "\\\\\n".join(lines) + "\\par}"

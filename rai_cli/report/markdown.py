@@ -3,7 +3,19 @@
 import re
 from collections.abc import Iterable
 
-from rai_cli.report.document import Block, Cell, Document, Figure, Foldout, Heading, Table, Text, Verbatim
+from rai_cli.report.document import (
+    Block,
+    Cell,
+    Document,
+    Figure,
+    Foldout,
+    Heading,
+    Panels,
+    Points,
+    Table,
+    Text,
+    Verbatim,
+)
 
 # An underscore inside a word is no markup, and neither is a < or & that a space follows.
 _MARKUP = re.compile(r"[\\`*\[\]|$~#]|[<&](?! )|(?<![^\W_])_|_(?![^\W_])|^[>+-](?![\d.])")
@@ -27,6 +39,10 @@ def _block(block: Block) -> str:
             return f"{'#' * block.level} {escape(block.text)}"
         case Text():
             return "> " * block.warns + escape(block.text)
+        case Points():
+            return "\n".join(f"{at}. {escape(f'{each.text} {each.detail}')}" for at, each in enumerate(block.items, 1))
+        case Panels():
+            return ""
         case Verbatim():
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
             return f"{fence}\n{block.text}\n{fence}"

@@ -7,6 +7,7 @@ from typing import Any
 
 from rai_cli.evaluation.results import Results
 from rai_cli.report import differences, fitted, levels, rates, repairs
+from rai_cli.report.conclusion import conclusion
 from rai_cli.report.document import Block, Document, Foldout, Heading, Table, Text, Verbatim, counted
 from rai_cli.report.names import run_title
 from rai_cli.report.pairing import RunPair
@@ -21,7 +22,7 @@ def build_report(
 ) -> Document:
     """With an `opening`, such as an experiment's tables, the rest is folded away."""
     changed = [] if opening else [block for results in folders for block in repairs.opening(results)]
-    blocks = [*_warnings(folders), *changed, *opening]
+    blocks = [*([] if opening else conclusion(folders, studies)), *_warnings(folders), *changed, *opening]
     for place, (study, pairs) in enumerate(studies.items()):
         title = study.dataset + ("" if study.loss.is_binary else f", {study.loss.title}")
         sections = _sections(study, pairs) if place < _MOST_STUDIES else levels.overview(study)

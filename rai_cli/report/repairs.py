@@ -15,6 +15,7 @@ from rai_cli.report.names import run_titles
 _MOST_REPAIRS = 6
 _MOST_LINES = 12
 _MOST_GROUP_CHANGES = 40
+_CAPTION = "On test rows. Under each change: its paired 95% interval."
 _TONES: dict[str, Tone] = {"better": "better", "worse": "worse", NOISE: "noise"}
 
 
@@ -30,7 +31,7 @@ def repairs(results: Results) -> Iterator[tuple[str, pd.DataFrame, JobEntry]]:
         yield title, rows, first[tuple(each or "" for each in key)]
 
 
-def changes_table(changes: pd.DataFrame, by_group: bool = False) -> Table:
+def changes_table(changes: pd.DataFrame, by_group: bool = False, caption: str = _CAPTION) -> Table:
     rows: list[list[Cell | str]] = []
     for row in changes.itertuples():
         metric = describe_change(row.metric)
@@ -40,7 +41,6 @@ def changes_table(changes: pd.DataFrame, by_group: bool = False) -> Table:
         )
         figures = f"{row.n:,.0f}", unit.figure(row.before), unit.figure(row.value)
         rows.append([*[row.group] * by_group, metric.title + ", %" * (unit is PERCENT), *figures, moved, row.verdict])
-    caption = "On test rows. Under each change: its paired 95% interval."
     return Table(
         [*["Group"] * by_group, "Metric", "n", "Before", "After", "Change", "Verdict"], rows, caption, 1 + by_group
     )

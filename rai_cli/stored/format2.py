@@ -100,7 +100,8 @@ class _Writer:
     def _recipe(self, value: Any) -> dict[str, Any] | None:
         """For an estimator of scikit-learn's that its settings tell in full, and which any version can then make."""
         name = public_name(type(value).__module__, type(value).__name__)
-        if their_estimator(name) is not type(value) or any(map(_is_learned, vars(value))):
+        is_theirs = their_estimator(name) is type(value)
+        if not is_theirs or any(map(_is_learned, vars(value))):
             return None
         settings, usual = value.get_params(deep=False), inspect.signature(type(value)).parameters
         if vars(value).keys() != vars(construct(type(value), settings)).keys():

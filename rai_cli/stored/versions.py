@@ -7,6 +7,7 @@ from typing import Any
 from rai_cli.errors import InputError
 
 FORMAT = 2  # of manifests, job records, models and audits
+AUDIT_MARKER = "audit.json"
 
 
 @cache

@@ -41,16 +41,27 @@ def is_identifier(values: pd.Series) -> bool:
     return len(counts) >= _FEWEST_ROWS and max(len(counts), int(counts[:-_COMMONEST].sum())) > int(counts.sum()) / 2
 
 
-def usual_group_columns(table: pd.DataFrame) -> list[str]:
+def is_trait(name: str) -> bool:
+    """Whether a column is named as a personal trait, such as race or sex."""
+    return bool(re.search(_TRAITS, str(name), re.IGNORECASE))
+
+
+def usual_group_columns(table: pd.DataFrame, with_codes: bool = False) -> list[str]:
     """What to group by when nothing is named: the columns that hold a few categories.
 
     Of too many, those that are named as personal traits come first, and then those that are least constant.
+    `with_codes` adds the traits that are coded as whole numbers or, if nothing else is left, all such codes.
     """
-    few = [name for name, values in table.items() if values.dtype.kind in "Ob" and 2 <= values.nunique() <= _FEW]
+
+    def holding_few(kinds: str) -> list[str]:
+        return [name for name, values in table.items() if values.dtype.kind in kinds and 2 <= values.nunique() <= _FEW]
 
     def priority(name: str) -> tuple[bool, float]:
-        return not re.search(_TRAITS, str(name), re.IGNORECASE), table[name].value_counts(normalize=True).max()
+        return not is_trait(name), table[name].value_counts(normalize=True).max()
 
+    codes = holding_few("iu") if with_codes else []
+    usual = [*holding_few("Ob"), *filter(is_trait, codes)] or codes
+    few = [name for name in table if name in usual]
     chosen = sorted(few, key=priority)[:_FEW] if len(few) > _FEW else few
     return [name for name in few if name in chosen]
 

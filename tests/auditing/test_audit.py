@@ -19,13 +19,6 @@ from rai_cli.splits.splitter import Splitter
 check = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "check_audit.py")))
 
 
-@pytest.fixture
-def scored(loans):
-    table = loans.assign(yhat=np.where(loans.risk >= 0.5, "yes", "no"))
-    table.to_csv("scored.csv", index=False)
-    return table
-
-
 @pytest.mark.parametrize("weighted", [False, True])
 def test_rates_are_fairlearns(weighted, scored):
     weights = scored.age if weighted else None

@@ -70,7 +70,10 @@ def test_boosted_trees_get_the_columns_as_lightgbm_would():
     table = pd.DataFrame({"code": pd.Categorical([f"c{code:02.0f}" for code in X[:, 1]]), "a": X[:, 2], "b": X[:, 3]})
     table[["a", "b"]] = StandardScaler().fit_transform(table[["a", "b"]])  # as ours are, so that the bins agree
     y = y ^ (X[:, 1] % 3 == 0)
-    expected = lightgbm.LGBMClassifier(n_estimators=20, n_jobs=1, verbosity=-1).fit(table, y).predict_proba(table)
+    ours = {"learning_rate": 0.15, "reg_lambda": 3, "max_cat_threshold": 8}
+    expected = (
+        lightgbm.LGBMClassifier(n_estimators=20, n_jobs=1, verbosity=-1, **ours).fit(table, y).predict_proba(table)
+    )
     np.testing.assert_allclose(ERM(Boosted(20)).fit(table, y).predict_proba(table), expected, atol=1e-6)
 
 

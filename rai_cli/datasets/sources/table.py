@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from rai_cli.datasets.cache import sha256
 from rai_cli.datasets.dataset import IF_INDEPENDENT, Dataset
 from rai_cli.errors import InputError
 from rai_cli.splits.clusters import Clusters, find_identifier, may_identify
+from rai_cli.splits.searched import SEARCHED, load_searched
 from rai_cli.tables.columns import Column, Inputs, Reader
 from rai_cli.tables.header import name_key
 from rai_cli.tables.roles import check_filled, read_weights
@@ -42,11 +44,13 @@ def load(
     numbers: Sequence[str] = (),
     group_columns: Sequence[str] = (),
     first_seed: int = 0,
+    audit: str | None = None,
 ) -> Dataset:
     """The features are every column but the label, the weight, identifiers and those to `drop`, unless listed.
 
     A column that gives away the label on the first seed's training rows stops the run, unless it is one to `keep`.
     `group_columns` are read whether they are features or not. `Dataset` describes the options of the split.
+    `audit` is the folder of an audit of this file: the rows that it searched are no test rows.
     """
     if not path or not label:
         raise InputError("dataset=table needs a file and its label column: dataset.path=FILE dataset.label=COLUMN.")
@@ -82,7 +86,13 @@ def load(
     if weight:
         table = table.assign(**{weight: read_weights(reader, weight)})
     files = {str(training.path): sha256(training.path)}
-    test_rows = None
+    test_rows = never_test = None
+    if audit and not test_path:
+        if time:
+            raise InputError("The audit searched rows of all times. Leave out dataset.time, or give dataset.test_path.")
+        searched = Path(audit).expanduser() / SEARCHED
+        never_test = load_searched(searched, len(table), files[str(training.path)])
+        files[str(searched)] = sha256(searched)
     if test_path:
         testing = read_sheet(test_path, list(table.columns), options)
         if (digest := sha256(testing.path)) in files.values():
@@ -110,6 +120,7 @@ def load(
         validation_size=validation_size,
         train_size=train_size,
         test_seen=test_seen,
+        never_test=never_test,
     ).arranged([*meant, *(name for name in others if name not in splitting)])
     watched = [name for name in dict.fromkeys([*chosen, *others]) if name not in (*kept, *splitting, label)]
     _check_giveaways(dataset, watched, first_seed, as_names(drop), options)

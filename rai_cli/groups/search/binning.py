@@ -96,4 +96,4 @@ def _round_edges(ordered: Floats, quantiles: int, whole: bool) -> Floats:
     edges = np.unique(np.append(at, ordered[after[after < len(ordered)]]))
     gaps = np.minimum(np.diff(edges, prepend=-np.inf), np.diff(edges, append=np.inf))
     digits = np.clip(np.ceil(-np.log10(gaps / 2)), -300, 0 if whole else 300).astype(int)
-    return np.unique([round(edge, places) for edge, places in zip(edges.tolist(), digits.tolist(), strict=True)])
+    return np.unique([round(edge, places) + 0.0 for edge, places in zip(edges.tolist(), digits.tolist(), strict=True)])

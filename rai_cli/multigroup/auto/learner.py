@@ -9,6 +9,7 @@ from sklearn.base import is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 
+from rai_cli.basics.arrays import Floats
 from rai_cli.basics.settings import as_list, check_count
 from rai_cli.errors import InputError, unknown
 from rai_cli.fitting.cross_fitting import Folds, Recorded
@@ -80,7 +81,8 @@ class Auto(Repairer, DecisionList):
         self.skipped_: dict[str, str] = {}
         (self._choose if self.start is None else self._repair)(sample.with_weight())
 
-    def _repair(self, sample: Sample) -> None:
+    def _repair(self, sample: Sample) -> Floats:
+        """Returns each row's repaired chances or amount, from fits that did not see it."""
         self.start_ = start = self._read_start(sample)
         loss, folds = LOG if self._classifies() else self._loss(), Folds.of(sample, self.folds, self.seed_)
         tried = [best := stages.as_given(start, sample)]
@@ -112,11 +114,12 @@ class Auto(Repairer, DecisionList):
             updates, self.groups_, Candidates(evidence, models, names, names, start=0 if is_kept else None)
         )
         used = [rule.hypothesis for rule in self.rules_ if isinstance(rule.hypothesis, Corrected)]
+        assert losses.outputs is not None
         if self._classifies():
-            assert losses.outputs is not None
             self.predictor_.point = self._operating_point(start, losses.outputs, sample, bool(updates) or not is_kept)
         terms = [group for each in used if each.terms for group in each.terms.groups]
         self._finish_list(self.predictor_, sample, terms, reads_features=any(each.trees for each in used))
+        return losses.outputs
 
     def _choose(self, sample: Sample) -> None:
         contest = Contest(Folds.of(sample, self.folds, self.seed_), self._base(), self.seed_)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from math import isfinite
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -37,7 +38,7 @@ class Repairer(Learner):
         is never refitted. Or the name of a column of its labels, scores or amounts. It should not have been trained
         on these rows.
     threshold : with two classes, the score from which the start flags a row. None: a model's own `predict`; for a
-        column, 0.5, or 1 / (1 + miss_cost).
+        column, 0.5, or 1 / (1 + miss_cost). Scores on another scale than 0 to 1 then serve only as decisions.
 
     Attributes
     ----------
@@ -61,7 +62,7 @@ class Repairer(Learner):
     def check(self, sample: Sample) -> None:
         super().check(sample)
         if self.threshold is not None:
-            check_number("threshold", self.threshold, lambda cut: 0 < cut < 1, "a score between 0 and 1")
+            check_number("threshold", self.threshold, isfinite, "a score")
             if self._given() is None:
                 raise InputError("threshold is that of the model to repair, and there is no start. Set miss_cost.")
         if self._given() is not None:
@@ -75,13 +76,16 @@ class Repairer(Learner):
         return super().fit_sample(sample)
 
     def _read_start(self, sample: Sample) -> Given:
-        start = as_predictor(self._given(), sample)
+        start = as_predictor(self._given(), sample, self.positive)
         if self.threshold is None:
             return start
         if not (start.has_scores and sample.n_classes == 2):
             raise InputError(f"threshold needs scores for two classes, which {start} does not give. Leave it out.")
         if isinstance(start, GivenModel):
             start = replace(start, chance_of=self._positive(sample))
+        elif not start.holds_chances(sample):
+            return replace(start, cut=self.threshold, are_chances=False)
+        check_number("threshold", self.threshold, lambda cut: 0 < cut < 1, "a score between 0 and 1")
         return replace(start, cut=self.threshold)
 
     def _states_costs(self) -> bool:
@@ -143,4 +147,4 @@ class Repairer(Learner):
 
 
 def _columns(groups: Iterable[Group]) -> list[str]:
-    return list(dict.fromkeys(column for group in groups for each in group.conditions for column in each.columns))
+    return list(dict.fromkeys(column for group in groups for column in group.columns))

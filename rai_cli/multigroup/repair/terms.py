@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit, logsumexp, softmax
 
@@ -41,13 +42,13 @@ def fit_terms(logits: Floats, sample: Sample) -> GroupTerms:
     labels = sample.y[:, None] / unit if logits.shape[1] == 1 else np.eye(logits.shape[1])[sample.y]
     cell, mass, base, targets = _merged(sample.membership.cell, weights, logits / unit, labels)
     membership = Membership(sample.membership.groups, cell, sample.membership.holds)
-    centred = base - centre / unit
+    centred, holds = base - centre / unit, sparse.csr_array(membership.holds, dtype=float)
 
     def by_group(of_slope: Floats, of_intercepts: Floats) -> Floats:
-        return membership.sum_cells(np.column_stack([*map(membership.sum_by_cell, [of_slope, *of_intercepts.T])]))
+        return holds @ np.column_stack([*map(membership.sum_by_cell, [of_slope, *of_intercepts.T])])
 
     def added(terms: Floats) -> Floats:
-        own = (membership.holds.T @ terms).take(cell, axis=0)
+        own = (holds.T @ terms).take(cell, axis=0)
         return base + own[:, :1] * centred + own[:, 1:]
 
     fitted = _loss(base, targets, classifies)[1]

@@ -1,0 +1,69 @@
+"""Each cluster's sum within each group, or outside it, from which clustered variances follow."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rai_cli.basics.arrays import Array, Floats, Ints, first_rows
+from rai_cli.groups import Membership
+
+
+def products(sums: Array, sizes: Array) -> list[Array]:
+    return [sums * sums, sums * sizes, sizes * sizes]
+
+
+class ClusterSums:
+    """Most clusters lie in one cell, and are summed once for all its groups. The others have a part in each group."""
+
+    def __init__(self, membership: Membership, cluster: Ints) -> None:
+        self._membership, self._cluster = membership, cluster
+        cell, count = membership.cell, int(cluster.max(initial=0)) + 1
+        self._cell = np.zeros(count, dtype=np.intp)  # of any one row
+        self._cell[cluster] = cell
+        self._is_split = np.bincount(cluster, cell != self._cell[cluster], count) > 0
+        self._rows = np.flatnonzero(self._is_split[cluster])
+        # The rows of a split cluster that share a cell are one piece.
+        self._piece, _ = pd.factorize(
+            cluster[self._rows].astype(np.int64) * membership.holds.shape[1] + cell[self._rows]
+        )
+        examples = self._rows[first_rows(self._piece)]
+        by_owner = np.argsort(cluster[examples], kind="stable")
+        group, place = membership.holds[:, cell[examples[by_owner]]].nonzero()
+        owner = cluster[examples[by_owner]][place]
+        starts = np.flatnonzero((np.diff(group, prepend=-1) != 0) | (np.diff(owner, prepend=-1) != 0))
+        entries = np.ones(len(place)), by_owner[place], np.append(starts, len(place))
+        self._parts = sparse.csr_array(entries, (len(starts), len(examples)))  # parts by pieces, group after group
+        self._owner = owner[starts]
+        self._edges = np.searchsorted(group[starts], np.arange(len(membership.holds) + 1))
+
+    def counts(self) -> Ints:
+        """How many clusters each group has."""
+        is_present = np.bincount(self._cluster, minlength=len(self._cell)) > 0
+        return self._sum_whole(is_present).round().astype(int) + np.diff(self._edges)
+
+    def sums_of_products(self, values: Floats, weights: Floats, outside: bool = False) -> list[Array]:
+        """Over clusters, of the `products` of their two sums in each group; or else outside each group but ALL."""
+        totals = [np.bincount(self._cluster, each, len(self._cell)) for each in (values, weights)]
+        parts = [self._parts @ np.bincount(self._piece, each[self._rows]) for each in (values, weights)]
+        of_totals, of_parts = products(*totals), products(*parts)
+        if outside:  # a cluster's rest takes the place of its total
+            whole = [each.take(self._owner) for each in totals]
+            rests = products(whole[0] - parts[0], whole[1] - parts[1])
+            of_parts = [total - rest for total, rest in zip(products(*whole), rests, strict=True)]
+        sums = [self._sum_whole(a) + self._sum_parts(b) for a, b in zip(of_totals, of_parts, strict=True)]
+        return [np.append(each[0], np.maximum(each[0] - each[1:], 0)) for each in sums] if outside else sums
+
+    def _sum_whole(self, by_cluster: Array) -> Floats:
+        by_cell = np.bincount(self._cell, by_cluster * self._is_whole, self._membership.holds.shape[1])
+        return self._membership.sum_cells(by_cell.astype(float, copy=False))
+
+    def _sum_parts(self, by_part: Floats) -> Floats:
+        sums, has_parts = np.zeros(len(self._edges) - 1), np.diff(self._edges) > 0
+        sums[has_parts] = np.add.reduceat(by_part, self._edges[:-1][has_parts])
+        return sums
+
+    @cached_property
+    def _is_whole(self) -> Floats:
+        return 1.0 - self._is_split

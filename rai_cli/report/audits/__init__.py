@@ -1,0 +1,1 @@
+"""An audit in words, in the terminal, as a page and as files."""
