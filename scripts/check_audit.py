@@ -58,7 +58,7 @@ def is_found(planted: str, base_error: float, seed: int, rows: int = 50_000) -> 
     rng = np.random.default_rng([seed, 1])
     table = people(rows, rng)
     inside = PLANTED[planted](table).to_numpy()
-    result = audit(table, *outcomes(np.where(inside, 3, 1) * base_error, rng), by=["sex"])
+    result = audit(table, *outcomes(np.where(inside, 3, 1) * base_error, rng), by=["sex"], avoidable=False)
     masks = [group.mask(table) for group in result.search.groups]
     return any((mask & inside).sum() >= _FOUND * (mask | inside).sum() for mask in masks)
 
@@ -66,7 +66,7 @@ def is_found(planted: str, base_error: float, seed: int, rows: int = 50_000) -> 
 def is_false_alarm(rows: int, weighted: bool, seed: int) -> bool:
     rng = np.random.default_rng([seed, 2])
     table, weights = people(rows, rng), rng.lognormal(size=rows) if weighted else None
-    return len(audit(table, *outcomes(np.full(rows, 0.1), rng), by=["sex"], weight=weights).hidden) > 0
+    return len(audit(table, *outcomes(np.full(rows, 0.1), rng), by=["sex"], weight=weights, avoidable=False).hidden) > 0
 
 
 def coverage(size: int, case: str, rate: float, count: int) -> dict[str, float]:

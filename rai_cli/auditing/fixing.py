@@ -26,10 +26,11 @@ def measure_avoidable(
         return None, None
     outcomes, table, roles = subject.outcomes, subject.table, subject.roles
     # Dates often follow the outcome, and what is learned of them seldom holds for later rows.
-    leaks = {*subject.screen.leaks, roles.get("label"), *table.select_dtypes(["datetime", "datetimetz"])}
-    listed = [group for group in subject.rows.membership.groups if leaks.isdisjoint(group.columns)]
+    unfit = {*subject.screen.leaks, roles.get("label"), *table.select_dtypes(["datetime", "datetimetz"])}
+    unfit |= {name for name, values in table.select_dtypes("floating").items() if np.isinf(values).any()}
+    listed = [group for group in subject.rows.membership.groups if unfit.isdisjoint(group.columns)]
     grouping = [name for group in listed for name in group.columns if name not in (*roles.values(), *subject.ignore)]
-    names = [name for name in dict.fromkeys([*subject.screen.known, *grouping]) if name not in leaks]
+    names = [name for name in dict.fromkeys([*subject.screen.known, *grouping]) if name not in unfit]
     features, from_scores = table[names], starts_from_scores(outcomes)
     start = roles.get("score" if from_scores or "prediction" not in roles else "prediction")
     if from_scores and start is None:  # a column of predictions that holds fractions
@@ -40,14 +41,14 @@ def measure_avoidable(
     trial = None
     if not (reason := objection(outcomes, subject.splitter)):
         positions = trial_rows(outcomes, subject.rows, subject.halves, subject.seed)
-        groups = [*listed, *(group for group in hidden.groups if leaks.isdisjoint(group.columns))]
+        groups = [*listed, *(group for group in hidden.groups if unfit.isdisjoint(group.columns))]
         trial = run_trial(table, features, groups, outcomes, subject.rows, positions, miss_cost, subject.seed)
     if trial is None:
         reason = reason or f"a class has fewer than {FEWEST_ROWS} rows"
         outcomes.notes.append(f"Avoidable loss is not measured, as {reason}.")
         return None, None
     fixable = _judge(hidden, faults, trial.on(hidden.groups, table, hidden.searched_rows)) if hidden.groups else []
-    fixable = [group for group in fixable if leaks.isdisjoint(group.columns)]
+    fixable = [group for group in fixable if unfit.isdisjoint(group.columns)]
     is_cut = outcomes.predictions.score is not None and (from_scores or "prediction" not in roles)
     own = roles.get("label"), roles.get("weight"), subject.cluster_name
     positive, count = outcomes.predictions.positive, len(outcomes.classes or ())

@@ -78,9 +78,13 @@ def _too_good(table: pd.DataFrame, left: pd.Series, predictions: Predictions) ->
     def settles(values: pd.Series) -> bool:
         side = pd.factorize(values if values.nunique(dropna=False) == 2 else values.isna(), use_na_sentinel=False)[0]
         sizes, of_rarer = np.bincount(side), np.bincount(side, truth == counts.argmin())
-        return len(counts) == 2 and bool(((sizes >= _FEWEST_ROWS // 3) & (of_rarer >= _SETTLES * sizes)).any())
+        return bool(((sizes >= _FEWEST_ROWS // 3) & (of_rarer >= _SETTLES * sizes)).any())
 
-    return [name for name, values in table.items() if left[name] <= min(model_left, 1) / 2 or settles(values)]
+    return [
+        name
+        for name, values in table.items()
+        if left[name] <= min(model_left, 1) / 2 or (len(counts) == 2 and settles(values))
+    ]
 
 
 def _numbers(table: pd.DataFrame) -> pd.DataFrame:

@@ -45,7 +45,7 @@ def tail_limit(mean: Floats, variance: Floats, n: Floats, large: float, level: f
 
     A few rows of a rare class make most of a log loss, and a small group may hold none of them.
     """
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         centre, spread = mean + large / n, variance / n + (large / n) ** 2
         return gammaincinv(centre**2 / spread, (1 + level) / 2) * spread / centre
 
