@@ -6,10 +6,10 @@ BIN := $(VENV)/bin
 TABLES := $(basename $(notdir $(wildcard experiments/*.yaml)))
 DATA_OPTION := $(if $(DATA_DIR),--data-dir "$(DATA_DIR)")
 
-.PHONY: help run test lint bench tables $(TABLES)
+.PHONY: help run test test-lowest lint bench tables $(TABLES)
 
 help:  ## list these targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile
 	@echo "and one for each table: $(TABLES)"
 
 run: $(VENV)/installed  ## set up, and run the main job on the offline demo data
@@ -17,6 +17,13 @@ run: $(VENV)/installed  ## set up, and run the main job on the offline demo data
 
 test: $(VENV)/installed-dev  ## set up, and run the tests
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
+
+test-lowest: $(BIN)/python  ## the tests on the lowest declared versions, in .venv-lowest
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)-lowest
+	$(BIN)/uv pip compile --quiet --python $(VENV)-lowest --resolution lowest-direct --extra dask --no-deps pyproject.toml | sed 's/\[.*\]//' > $(VENV)-lowest/lowest.txt
+	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --constraint $(VENV)-lowest/lowest.txt --editable '.[dev]'
+	OMP_NUM_THREADS=1 $(VENV)-lowest/bin/pytest -q -n auto --dist worksteal $(ARGS)
 
 lint: $(VENV)/installed-dev  ## ruff on all code; mypy, and the order of the layers, on the source
 	$(BIN)/ruff check .

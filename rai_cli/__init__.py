@@ -6,6 +6,7 @@ __getattr__, __all__ = exports(
     __name__,
     {
         "": ("datasets", "errors", "risks"),
+        "base.scoring": ("group_scorer",),
         "groups": ("ALL", "Condition", "Group", "Groups", "Membership"),
         "hypotheses.boosted": ("Boosted", "BoostedRegressor"),
         "hypotheses.finite": ("Finite",),

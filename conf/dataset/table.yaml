@@ -15,3 +15,7 @@ decimal: null  # point or comma, where the file does not show which
 dates: null  # day-first or month-first, likewise
 categories: []  # columns to take as text, exactly as it is spelled
 numbers: []  # columns to take as numbers, even with leading zeros
+missing: []  # more words for a missing value, such as [Exempt]
+columns: []  # the names of the columns, if the file has no header
+separator: null  # a mark, or tab or space. Default: one of , ; tab |
+first_year: null  # of the hundred that two-digit years lie in

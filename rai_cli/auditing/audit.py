@@ -18,7 +18,15 @@ from rai_cli.auditing.findings import Comparison
 from rai_cli.auditing.fixing import measure_avoidable
 from rai_cli.auditing.gates import Gate, failures
 from rai_cli.auditing.hidden import Hidden, find_hidden
-from rai_cli.auditing.inputs import as_table, column_of, find_references, is_model, reference_names, said_by
+from rai_cli.auditing.inputs import (
+    as_table,
+    column_of,
+    find_references,
+    is_model,
+    labelled_rows,
+    reference_names,
+    said_by,
+)
 from rai_cli.auditing.outcomes import Judging, Said, read_baseline, read_outcomes
 from rai_cli.auditing.result import Audit
 from rai_cli.auditing.subject import Subject
@@ -27,7 +35,7 @@ from rai_cli.basics.settings import as_names, check_count
 from rai_cli.errors import InputError
 from rai_cli.evaluation.errors import error_columns
 from rai_cli.evaluation.scored import ScoredRows, figures_of, metrics_table
-from rai_cli.groups import Groups
+from rai_cli.groups import Groups, Membership
 from rai_cli.groups.rules import find_column
 from rai_cli.metrics.calibration import Calibration
 from rai_cli.metrics.catalogue import AVOIDABLE, FNR, FPR, IMPACT_RATIO, SELECTION_RATE, SQUARED
@@ -36,6 +44,8 @@ from rai_cli.metrics.intervals import LEVEL
 from rai_cli.metrics.metric import Loss, Metric
 from rai_cli.stored.versions import product_version
 from rai_cli.tables.roles import check_row_weights
+
+_MOST_NAMED = 6
 
 Values = str | ArrayLike  # a column's name, or one value for each row
 
@@ -103,8 +113,17 @@ def audit(
     gates = [Gate.of(text, baseline is not None or since is not None, prefix) for text in as_names(fail_if)]
     earlier = None if since is None else Earlier.open(since)
     table, judging = as_table(data), Judging(threshold, top, loss, miss_cost, prefix)
-    given = {"label": label, "prediction": prediction, "score": score, "weight": weight, "baseline": baseline}
+    given: dict[str, Any] = {
+        "label": label,
+        "prediction": prediction,
+        "score": score,
+        "weight": weight,
+        "baseline": baseline,
+    }
     roles = _roles(table, given)
+    given |= {"cluster": cluster}
+    table, given, unlabelled, notes = labelled_rows(data, table, given, roles)
+    label, prediction, score, weight, baseline, cluster = given.values()
     labels, weights = column_of(table, "label", label), column_of(table, "weight", weight)
     if weights is not None:
         check_row_weights(weights)
@@ -117,6 +136,7 @@ def audit(
         said = said_by(model, table, private, positive)
         said = replace(said, prediction=None) if judging.cutter and said.score is not None else said
     outcomes = read_outcomes(labels, said, judging, weights)
+    outcomes.notes[:0] = notes
     before = None
     if baseline is not None:
         is_fitted = is_model(baseline)
@@ -155,7 +175,9 @@ def audit(
     return Audit(
         findings=findings,
         metrics=metrics_table(names, [each.name for each in estimates], figures_of(estimates.values())),
-        errors=figures_by_group(scored, outcomes.loss) if outcomes.has_truth else sizes,
+        errors=_with_unlabelled(figures_by_group(scored, outcomes.loss), unlabelled, subject)
+        if outcomes.has_truth
+        else sizes,
         changes=changes,
         failures=failures(gates, names, estimates, changes),
         search=hidden,
@@ -183,6 +205,19 @@ def _metrics(scored: ScoredRows, has_truth: bool, references: Ints) -> list[Metr
     )
     ratio = replace(IMPACT_RATIO, method=partial(impact_ratio, references=set(references[references >= 0].tolist())))
     return [ratio if each is IMPACT_RATIO else each for each in metrics]
+
+
+def _with_unlabelled(errors: pd.DataFrame, unlabelled: pd.DataFrame, subject: Subject) -> pd.DataFrame:
+    """If some groups lack labels more often, their figures are of fewer of their people."""
+    if not len(unlabelled):
+        return errors
+    errors = errors.assign(unlabelled=Membership.of(subject.rows.membership.groups, unlabelled).sizes)
+    most = errors[1:][errors.unlabelled[1:] > 0].nlargest(_MOST_NAMED, "unlabelled")
+    counts = (f"{row.unlabelled:,} of {row.n + row.unlabelled:,} in {row.group}" for row in most.itertuples())
+    subject.outcomes.notes += [f"Rows without a label: {', '.join(counts)}. errors.csv has every group's."] * bool(
+        len(most)
+    )
+    return errors
 
 
 def _provenance(subject: Subject, options: dict[str, Any]) -> dict[str, Any]:

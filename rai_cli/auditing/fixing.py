@@ -10,6 +10,7 @@ from rai_cli.auditing.hidden import Hidden
 from rai_cli.auditing.result import Repair
 from rai_cli.auditing.subject import Subject
 from rai_cli.groups import Group, Groups
+from rai_cli.hypotheses.encoding.encoder import outlandish
 from rai_cli.metrics.intervals import LEVEL
 from rai_cli.metrics.metric import Metric
 
@@ -27,7 +28,11 @@ def measure_avoidable(
     outcomes, table, roles = subject.outcomes, subject.table, subject.roles
     # Dates often follow the outcome, and what is learned of them seldom holds for later rows.
     unfit = {*subject.screen.leaks, roles.get("label"), *table.select_dtypes(["datetime", "datetimetz"])}
-    unfit |= {name for name, values in table.select_dtypes("floating").items() if np.isinf(values).any()}
+    unfit |= {
+        name
+        for name, values in table.select_dtypes("number").items()
+        if outlandish(values.dropna().to_numpy(float)) is not None
+    }
     listed = [group for group in subject.rows.membership.groups if unfit.isdisjoint(group.columns)]
     grouping = [name for group in listed for name in group.columns if name not in (*roles.values(), *subject.ignore)]
     names = [name for name in dict.fromkeys([*subject.screen.known, *grouping]) if name not in unfit]

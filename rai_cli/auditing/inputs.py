@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rai_cli.auditing.outcomes import Outcomes, Said
-from rai_cli.basics.arrays import Ints, as_pandas
+from rai_cli.basics.arrays import Ints
+from rai_cli.basics.frames import as_pandas, check_same_order, of_one_type
 from rai_cli.basics.settings import as_names
 from rai_cli.errors import InputError
 from rai_cli.groups import Group
@@ -16,13 +17,15 @@ from rai_cli.groups.rules import find_column, spell
 from rai_cli.hypotheses.encoding.encoder import distinct_rows
 from rai_cli.spelling.labels import positive_position
 from rai_cli.splits.clusters import Clusters, find_copies, find_identifier, number_clusters
+from rai_cli.tables.roles import only_labelled
 from rai_cli.tables.screening import is_identifier
 
 
 def as_table(data: Any) -> pd.DataFrame:
     if isinstance(data, str | Path):
         raise InputError("audit takes a DataFrame. To read a file as the commands do, use rai_cli.read_table(path).")
-    table = pd.DataFrame(as_pandas(data)).rename(columns=str).reset_index(drop=True)
+    table = data if isinstance(data, pd.DataFrame) else pd.DataFrame(as_pandas(data))
+    table = table.rename(columns=str).reset_index(drop=True)
     if table.columns.has_duplicates:
         raise InputError(f"Two columns are named {table.columns[table.columns.duplicated()][0]!r}. Rename one.")
     if not len(table):
@@ -33,12 +36,29 @@ def as_table(data: Any) -> pd.DataFrame:
 def column_of(table: pd.DataFrame, role: str, given: Any) -> Any:
     """`given` is a column's name, one value for each row, or None."""
     if given is None or isinstance(given, str):
-        return None if given is None else table[find_column(given, table.columns)]
+        return None if given is None else of_one_type(table[find_column(given, table.columns)])
     if is_model(given):
         raise InputError(f"The {role} takes a column or values. Give a fitted model as model=.")
     if np.shape(given) != (len(table),):
         raise InputError(f"The {role} must have one value for each of the {len(table):,} rows, not {np.shape(given)}.")
-    return pd.Series(as_pandas(given), name=role).reset_index(drop=True)
+    return of_one_type(pd.Series(as_pandas(given), name=role).reset_index(drop=True))
+
+
+def labelled_rows(
+    data: Any, table: pd.DataFrame, given: dict[str, Any], roles: dict[str, str]
+) -> tuple[pd.DataFrame, dict[str, Any], pd.DataFrame, list[str]]:
+    """The table and the `given` values without the rows that lack a label; those rows; and a note on them."""
+    by_row = {role: each for role, each in given.items() if np.ndim(each) == 1 and not is_model(each)}
+    check_same_order(data, **by_row)
+    labels, notes = column_of(table, "label", given["label"]), list[str]()
+    if labels is None or not (blank := labels.isna()).any():
+        return table, given, table[:0], notes
+    name = roles.get("label", "the label")
+    kept = only_labelled(table.assign(**{name: labels}), name, notes)
+    given = given | {role: column_of(table, role, each)[~blank].to_numpy() for role, each in by_row.items()}
+    if "label" not in roles:
+        given["label"] = kept.pop(name)
+    return kept, given, table[blank], notes
 
 
 def is_model(given: Any) -> bool:

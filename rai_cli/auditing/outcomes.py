@@ -106,11 +106,15 @@ def read_outcomes(label: pd.Series | None, said: Said, judging: Judging, weights
         notes.append(f"{prediction.name!r} holds fractions, so it is taken as a score.")
         prediction, score = None, prediction
     _check_one_source(prediction, judging)
-    predicted = None if prediction is None else _positions(prediction, label, classes)
+    predicted, own = None if prediction is None else _positions(prediction, label, classes), label.nunique()
+    if len(classes) > max(own, 2):
+        notes.append(f"{spell(classes[own])!r} is predicted and is never the label, so it counts as an error.")
     if len(classes) == 1 and (known := truth_of(classes[0])) is not None:  # rows of one class still have two kinds
         classes.append(not known)
     scores = None if score is None else _numbers(score)
-    at = _positive(classes, said.positive, predicted, scores, prefix)
+    at = _positive(
+        classes[: max(own, 2)] if said.positive is None else classes, said.positive, predicted, scores, prefix
+    )
     costs = costs_of(judging.miss_cost, classes, said.positive if at is None or scores is None else classes[at], prefix)
     if predicted is not None:
         threshold = None if scores is None or len(classes) != 2 else _cut_between(scores, predicted == at)
@@ -242,7 +246,8 @@ def _positions(prediction: pd.Series, label: pd.Series, classes: list[Any]) -> A
     """Adds to `classes` those that are only predicted."""
     positions, others = class_positions(prediction, classes)
     half_unknown = np.mean(positions >= len(classes)) > 0.5 and len(classes) > 1
-    if half_unknown or (others and len(classes) <= 2 < len(classes) + len(others)):
+    is_respelled = len(classes) <= 2 < len(classes) + len(others) and not set(range(len(classes))) <= set(positions)
+    if half_unknown or is_respelled:
         raise InputError(
             f"{prediction.name!r} has the value {spell(others[0])!r}, and the label {label.name!r} has only "
             f"{', '.join(map(spell, classes[:10]))}. Spell the classes alike in both."

@@ -13,6 +13,7 @@ from rai_cli.auditing.inputs import find_clusters
 from rai_cli.auditing.outcomes import Outcomes
 from rai_cli.auditing.screen import Screen, screen_columns
 from rai_cli.basics.arrays import Floats, Ints
+from rai_cli.basics.frames import of_one_type
 from rai_cli.basics.settings import as_names
 from rai_cli.groups import Groups, Membership
 from rai_cli.groups.rules import find_column, other_columns
@@ -108,5 +109,5 @@ def _coded(values: pd.Series) -> pd.Series:
     """Words as categories, on which each of the many conditions is a lookup."""
     if values.dtype.kind == "O":
         with suppress(TypeError):  # lists and the like
-            return values.astype("category")
+            return of_one_type(values).astype("category")
     return values

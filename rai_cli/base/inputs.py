@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from rai_cli.basics.arrays import Array, Matrix, n_rows
+from rai_cli.basics.frames import of_one_type
 from rai_cli.basics.settings import as_names
 from rai_cli.errors import InputError
 from rai_cli.groups import ALL, Condition, Group, Groups
@@ -42,7 +43,7 @@ def group_table(X: Matrix, groups: Any) -> pd.DataFrame:
     n = n_rows(X)
     if groups is None:
         if isinstance(X, pd.DataFrame):
-            return X.rename(columns=str)
+            return of_one_type(X).rename(columns=str)
         if sparse.issparse(X) or np.ndim(X) != 2:
             return pd.DataFrame(index=pd.RangeIndex(n))
         return pd.DataFrame(X, copy=False).add_prefix("x")
@@ -62,7 +63,7 @@ def group_table(X: Matrix, groups: Any) -> pd.DataFrame:
             f"`groups` has {len(table)} rows and X has {n}. It takes one entry per row; "
             "column names go to the constructor."
         )
-    return table.rename(columns=str)
+    return of_one_type(table).rename(columns=str)
 
 
 def form_groups(

@@ -17,7 +17,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from rai_cli.base.inputs import as_recipe, copies_among, encode_labels, form_groups, group_table, read_clusters
-from rai_cli.basics.arrays import Array, Floats, Ints, Matrix, as_pandas
+from rai_cli.basics.arrays import Array, Floats, Ints, Matrix
+from rai_cli.basics.frames import as_pandas, check_same_order, of_one_type
 from rai_cli.basics.settings import as_names, check_count
 from rai_cli.errors import InputError
 from rai_cli.fitting.cache import FitCache
@@ -147,7 +148,8 @@ class Learner(BaseEstimator):
         cluster : for each row, whose it is; or a column's name. It takes the place of the constructor's.
         """
         X, groups = as_pandas(X), as_pandas(groups)
-        codes, classes = encode_labels(y, self._classifies())
+        check_same_order(X, y=y, sample_weight=sample_weight, groups=groups, cluster=cluster)
+        codes, classes = encode_labels(of_one_type(y), self._classifies())
         given = self.cluster if cluster is None else cluster
         clusters = read_clusters(
             given, X, groups, len(codes), [*self.non_features(), *as_recipe(self.groups).mentions()]
@@ -159,7 +161,7 @@ class Learner(BaseEstimator):
         inputs = self._inputs(X)
         self.encoder_: Encoder | None = None
         if self._needs_encoding(inputs):
-            checked, (self.encoder_, features) = inputs, TrainingTable.of(inputs).encode()
+            checked, (self.encoder_, features) = inputs, TrainingTable.of(of_one_type(inputs)).encode()
         else:
             checked, features = self._features(inputs, reset=True)
         check_consistent_length(features.index, codes)
@@ -214,6 +216,7 @@ class Learner(BaseEstimator):
         """Accuracy, or R² for regression."""
         from sklearn.metrics import accuracy_score, r2_score
 
+        check_same_order(X, y=y, sample_weight=sample_weight)
         metric = accuracy_score if self._classifies() else r2_score
         return metric(y, self.predict(X, groups), sample_weight=sample_weight)
 
@@ -223,6 +226,7 @@ class Learner(BaseEstimator):
         if isinstance(X, Rows):  # so that one encoding serves several questions
             return X
         X, groups = as_pandas(X), as_pandas(groups)
+        check_same_order(X, groups=groups)
         checked, features = self._features(self._inputs(X), reset=False)
         table = group_table(X if isinstance(X, pd.DataFrame) else checked, groups)
         routing = self.groups_ if self.routes_by_group else (ALL,)
@@ -230,7 +234,7 @@ class Learner(BaseEstimator):
         if absent := [column for column in needed if column not in table]:
             raise InputError(
                 f"The model needs the group column {', '.join(map(repr, absent))}, which the data lacks. "
-                "Give it as in fit: in X, or as `groups=`."
+                "Give it as in fit: in X, or as `groups=`. For `scoring=`, use rai_cli.group_scorer."
             )
         return Rows(features, Membership.of(routing, table), table, np.arange(len(features)), raw=X)
 
@@ -300,7 +304,7 @@ class Learner(BaseEstimator):
         if self.encoder_ is not None:
             if not isinstance(X, pd.DataFrame):
                 raise InputError(f"This model takes a DataFrame with the columns {self.encoder_.columns}.")
-            return X, self.encoder_.features(X)
+            return X, self.encoder_.features(of_one_type(X))
         if isinstance(self.estimator, Pipeline):  # it may pick columns by name, or read text
             X = X.tocsr() if hasattr(X, "tocsr") else X if hasattr(X, "shape") else np.asarray(X)
             return X, Features.of(validate_data(self, X, reset=reset, skip_check_array=True))

@@ -38,8 +38,3 @@ def take_rows(X: Matrix, rows: Ints) -> Matrix:
     if isinstance(X, list):
         return [X[row] for row in rows]
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
-
-
-def as_pandas(data: Any) -> Any:
-    """A polars or Arrow table or column as one of pandas. Anything else stays as it is."""
-    return data.to_pandas() if hasattr(type(data), "to_pandas") else data

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rai_cli.cli.command import CONDITION_MET, Arguments, command, new_parser
-from rai_cli.cli.reading import add_names, add_reading, read_options
+from rai_cli.cli.reading import READING, add_names, add_reading, read_options
 from rai_cli.errors import InputError
 from rai_cli.system.startup import importing
 
@@ -30,7 +30,9 @@ def _parser() -> argparse.ArgumentParser:
         "Find the groups that a model's saved predictions serve worse, listed or hidden, and what can be fixed.",
         _EXAMPLES,
     )
-    parser.add_argument("file", type=Path, help="CSV, TSV, Parquet or Excel, of rows that the model was not fitted on")
+    parser.add_argument(
+        "file", type=Path, help="CSV, Parquet, Excel or the like, of rows that the model was not fitted on"
+    )
     parser.add_argument("-o", "--out", type=Path, metavar="DIR", help="default: a new folder under results/")
     model = parser.add_argument_group("the truth and the model's output")
     model.add_argument("--label", metavar="COLUMN", help="without it: selection rates and impact ratios")
@@ -150,9 +152,8 @@ def _read(
                 raise
             sheet.notes.append(f"{name!r} is left out. {error}")
     options.ignore = [name for name in map(sheet.require, options.ignore or ()) if name in columns]
-    how = "sheet", "encoding", "decimal", "dates", "categories", "numbers"
     source: dict[str, Any] = {"file": str(options.file), "file_sha256": sha256(sheet.path)}
-    source |= {"reading": {name: getattr(options, name) for name in how if getattr(options, name)}}
+    source |= {"reading": {name: getattr(options, name) for name in READING if getattr(options, name)}}
     source |= {"unread": [name for name in sheet.cells.column_names if name not in columns]}
     return reader.frame(columns), sheet.notes, source
 
@@ -169,7 +170,7 @@ def _pairs(texts: list[str], option: str, example: str) -> dict[str, str]:
 
 def _edges(name: str, text: str) -> Any:
     try:
-        return [float(edge) for edge in text.strip("[] ").split(",")]
+        return [edge.strip() if "%" in edge else float(edge) for edge in text.strip("[] ").split(",")]
     except ValueError:
         raise InputError(f"The bins of {name!r} must be rising numbers, as in --bins {name}=30,50.") from None
 

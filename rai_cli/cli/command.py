@@ -2,17 +2,22 @@
 
 import argparse
 import io
+import signal
 import sys
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
 from rai_cli.errors import InputError
 from rai_cli.stored.versions import product_version
+from rai_cli.system.output import printable, stop_printing
 
 BAD_INPUT = 2
 CONDITION_MET = 3
 INTERRUPTED = 130
+TERMINATED = 143
 
 Arguments = Sequence[str] | None
 
@@ -37,25 +42,51 @@ def new_parser(name: str, description: str, examples: str) -> argparse.ArgumentP
     return parser
 
 
+class _Terminated(KeyboardInterrupt):
+    pass
+
+
+@contextmanager
+def _answering_sigterm() -> Iterator[None]:
+    """As Ctrl-C is answered, since that is how a scheduler ends a job."""
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it may come again while the tables are written
+        raise _Terminated
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 def command(body: Callable[[Arguments], int]) -> Callable[..., int]:
     @wraps(body)
     def main(arguments: Arguments = None) -> int:
         if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe or an old terminal may have no ±, or a name's letters
             sys.stdout.reconfigure(errors="replace")
         try:
-            return body(arguments)
+            with _answering_sigterm():
+                code = body(arguments)
+            sys.stdout.flush()
+            return code
         except InputError as error:
             message = str(error)
-        except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        except BrokenPipeError:
+            stop_printing()
             return 0
         except OSError as error:
             message = f"{error.strerror}: {error.filename}" if error.filename else str(error)
         except MemoryError:
             message = "Out of memory. Use fewer rows, groups or workers."
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interruption:
             print("Interrupted. What had finished is kept.", file=sys.stderr)
-            return INTERRUPTED
-        print(f"Error: {message}", file=sys.stderr)
+            return TERMINATED if isinstance(interruption, _Terminated) else INTERRUPTED
+        print(printable(f"Error: {message}"), file=sys.stderr)
         return BAD_INPUT
 
     return main

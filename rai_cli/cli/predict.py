@@ -9,6 +9,7 @@ from rai_cli.cli.command import Arguments, command, new_parser
 from rai_cli.cli.reading import add_names, add_reading, read_options
 from rai_cli.errors import InputError
 from rai_cli.system.files import atomic
+from rai_cli.system.output import printable
 from rai_cli.system.startup import importing
 
 if TYPE_CHECKING:
@@ -57,10 +58,10 @@ def main(arguments: Arguments) -> int:
     table, notes = predict_file(model, options.file, read_options(options))
     _write(table, out)
     for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+        print(printable(f"Note: {note}"), file=sys.stderr)
     if out:
         meaning = f"; score is {score_meaning(model)}" if "score" in table.column_names else ""
-        print(f"Wrote {table.num_rows:,} {'row' if table.num_rows == 1 else 'rows'} to {out}{meaning}.")
+        print(printable(f"Wrote {table.num_rows:,} {'row' if table.num_rows == 1 else 'rows'} to {out}{meaning}."))
     return 0
 
 

@@ -6,6 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rai_cli.tables.sheets import ReadOptions
 
+READING = (
+    "sheet",
+    "encoding",
+    "decimal",
+    "dates",
+    "categories",
+    "numbers",
+    "missing",
+    "columns",
+    "separator",
+    "first_year",
+)
+
 
 def add_names(parser: Any, option: str, help: str) -> None:
     """An option that takes a,b,c, and may be repeated."""
@@ -18,14 +31,19 @@ def add_reading(parser: argparse.ArgumentParser) -> Any:
     group.add_argument("--encoding", metavar="NAME", help="such as cp1252 (default: UTF-8)")
     group.add_argument("--decimal", choices=["point", "comma"], help="where the file does not show which")
     group.add_argument("--dates", choices=["day-first", "month-first"], help="likewise")
+    group.add_argument("--first-year", type=int, metavar="YEAR", help="of the hundred that two-digit years lie in")
+    group.add_argument("--separator", metavar="MARK", help="or tab or space (default: one of , ; tab |)")
+    add_names(group, "--columns", "the names of the columns, if the file has no header")
+    add_names(group, "--missing", "more words for a missing value")
     return group
 
 
 def read_options(options: argparse.Namespace) -> "ReadOptions":
     from rai_cli.tables.sheets import ReadOptions
 
-    categories, numbers = (getattr(options, name, None) or () for name in ("categories", "numbers"))
-    return ReadOptions(options.sheet, options.encoding, options.decimal, options.dates, categories, numbers, "--")
+    return ReadOptions(
+        **{name: getattr(options, name) for name in READING if getattr(options, name, None)}, prefix="--"
+    )
 
 
 def _names(text: str) -> list[str]:

@@ -10,7 +10,6 @@ from rai_cli.errors import InputError
 from rai_cli.stored.versions import AUDIT_MARKER
 from rai_cli.system.startup import importing
 
-_SIGNATURE = b'<meta name="generator" content="rai">'
 _EXAMPLES = """\
 examples:
   rai-report results/loans
@@ -63,7 +62,7 @@ def main(arguments: Arguments) -> int:
     if out.suffix.lower() == ".html":
         written = write_report(results, out, options.baseline, every_format=False)
     else:
-        written = write_report(results, out / "report.html", options.baseline)
+        written = write_report(results, out / "report.html", options.baseline, every_format=True)
     print(*written, sep="\n")
     return 0
 
@@ -80,19 +79,14 @@ def _of_audit(folder: Path, is_alone: bool) -> int:
 
 
 def _destination(out: Path | None, folders: list[Path]) -> Path:
-    """Refuses a place where a user's own paper or another run's report could be overwritten."""
+    """Refuses a place where another run's report would be overwritten."""
     if out is None:
         return folders[0] if len(folders) == 1 else Path("results", f"report_{datetime.now():%Y-%m-%d_%H-%M-%S-%f}")
     out = out.expanduser()
     is_page = out.suffix.lower() == ".html"
     if out.is_file() and not is_page:
         raise InputError(f"{out} is a file. Name a folder, or a page that ends in .html.")
-    if (out / "manifest.json").exists() or (out / AUDIT_MARKER).exists():
-        if [out.resolve()] != [folder.resolve() for folder in folders]:
-            raise InputError(f"{out} holds results, with a report of its own. Choose another --out.")
-        return out
-    page = out if is_page else out / "report.html"
-    present = [path for path in (page, out / "report.md", out / "report.tex", out / "tables") if path.exists()]
-    if present and not (page.is_file() and _SIGNATURE in page.read_bytes()):
-        raise InputError(f"{present[0]} is not from an earlier report, and would be overwritten. Choose another --out.")
+    holds_results = (out / "manifest.json").exists() or (out / AUDIT_MARKER).exists()
+    if holds_results and [out.resolve()] != [folder.resolve() for folder in folders]:
+        raise InputError(f"{out} holds results, with a report of its own. Choose another --out.")
     return out

@@ -1,5 +1,7 @@
 """The config files at hand: the built-in ones, and a user's own."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -64,12 +66,29 @@ class Library:
         if self.own:
             overrides = [*overrides, f"hydra.searchpath=[{self.own.resolve().as_posix()!r}]"]
         try:
-            with initialize_config_dir(str(_ROOT / "conf"), version_base="1.3"):
+            with _own_hydra(), initialize_config_dir(str(_ROOT / "conf"), version_base="1.3"):
                 composed: Any = OmegaConf.to_container(compose("config", overrides, return_hydra_config=True))
         except (HydraException, yaml.YAMLError) as error:
             raise InputError(f"Cannot compose the config: {' '.join(str(error).split())[:400]}") from None
         choices = composed.pop("hydra")["runtime"]["choices"]
         return composed | {"choices": {group: choices.get(group) for group in CONFIG_GROUPS}}
+
+
+@contextmanager
+def _own_hydra() -> Iterator[None]:
+    """A Hydra app that calls us has its Hydra back afterwards."""
+    from hydra import version
+    from hydra.core.global_hydra import GlobalHydra
+
+    theirs, base = GlobalHydra.instance().hydra, version.getbase()
+    GlobalHydra.instance().clear()
+    try:
+        yield
+    finally:
+        if theirs is not None:
+            GlobalHydra.instance().clear()
+            GlobalHydra.instance().initialize(theirs)
+            version.setbase(str(base))
 
 
 def _files(folder: Path) -> dict[str, Path]:

@@ -12,7 +12,7 @@ from hydra.errors import HydraException
 from rai_cli.errors import InputError
 
 _ARGUMENT = re.compile(r"(?P<prefix>\+{0,2})(?P<key>[^=~+][^=]*)=(?P<text>.*)|~(?P<removed>[^=]+)(=.*)?", re.DOTALL)
-_NEVER_SWEPT = re.compile(r"out|data_dir|name|scheduler|groups\.rules\..+")
+_NEVER_SWEPT = re.compile(r"out|data_dir|name|dataset\.separator|scheduler|groups\.rules\..+")
 _TEXT = re.compile(r"positive|dataset\.(\w*path|base_url|label|weight|checksum|sheet|time|cluster|audit)")
 
 

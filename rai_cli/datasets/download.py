@@ -1,18 +1,19 @@
 """Find a file in `data_dir`, or download it once: checked, atomic, and with a progress bar."""
 
+import hashlib
 import os
 import sys
 import zipfile
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from rai_cli.datasets.cache import cache_folder, data_folder
 from rai_cli.errors import InputError
+from rai_cli.system.files import atomic
 from rai_cli.system.progress import progress_bar
 
 _TIMEOUT_S = 30
+_BUSY = 429, 500, 502, 503, 504  # the answers that are worth trying again
+_BACKOFF_S = 1.0
 
 
 def fetch(url: str, relative: str, data_dir: str | Path | None, download: bool, checksum: str | None) -> Path:
@@ -37,6 +38,8 @@ def fetch(url: str, relative: str, data_dir: str | Path | None, download: bool, 
         cause = f"the server answered {str(error).partition(' for url')[0]}"
     except requests.exceptions.ChunkedEncodingError:
         cause = "the transfer broke off"
+    except requests.exceptions.SSLError:
+        cause = "the server's TLS certificate or handshake was not accepted (behind a proxy, set REQUESTS_CA_BUNDLE)"
     except (requests.ConnectionError, requests.Timeout):
         cause = "the server cannot be reached"
     except (requests.RequestException, zipfile.BadZipFile) as error:
@@ -49,23 +52,42 @@ def fetch(url: str, relative: str, data_dir: str | Path | None, download: bool, 
 
 
 def _download(url: str, target: Path, checksum: str | None) -> None:
-    import pooch
+    import requests
     from filelock import FileLock
+    from requests.adapters import HTTPAdapter, Retry
 
-    def download(url: str, scratch: str, _: Any) -> None:
-        print(f"Downloading {url}", file=sys.stderr)
-        with progress_bar(target.name, None, in_bytes=True) as advance:
-            pooch.HTTPDownloader(progressbar=_Bar(advance), chunk_size=1 << 16, timeout=_TIMEOUT_S)(url, scratch, None)
-        if checksum is None:
-            _check_zip(scratch)
-
-    pooch.get_logger().setLevel("WARNING")
+    algorithm, _, wanted = (checksum or "").rpartition(":")
+    digest = hashlib.new(algorithm or "sha256")
+    busy = Retry(
+        3,
+        connect=0,
+        read=0,
+        other=0,
+        status_forcelist=_BUSY,
+        backoff_factor=_BACKOFF_S,
+        raise_on_status=False,
+        respect_retry_after_header=False,
+    )
     target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(target.with_name(f".{target.name}.lock")):  # whoever comes second finds the file there
-        pooch.retrieve(url, checksum, target.name, target.parent, downloader=download)
+    with FileLock(target.with_name(f".{target.name}.lock")), requests.Session() as session:
+        if target.is_file():  # whoever comes second finds it there
+            return
+        print(f"Downloading {url}", file=sys.stderr)
+        session.mount(url.partition(":")[0] + "://", HTTPAdapter(max_retries=busy))
+        with session.get(url, stream=True, timeout=_TIMEOUT_S) as response, atomic(target) as scratch:
+            response.raise_for_status()
+            size = int(response.headers.get("Content-Length", 0)) or None
+            with scratch.open("wb") as file, progress_bar(target.name, size, in_bytes=True) as advance:
+                for block in response.iter_content(1 << 16):
+                    digest.update(block)
+                    advance(file.write(block))
+            if checksum is None:
+                _check_zip(scratch)
+            elif digest.hexdigest() != wanted.lower():
+                raise ValueError(checksum)
 
 
-def _check_zip(path: str) -> None:
+def _check_zip(path: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             intact = archive.testzip() is None
@@ -73,20 +95,3 @@ def _check_zip(path: str) -> None:
         intact = False
     if not intact:
         raise zipfile.BadZipFile("what came is not an intact zip file")
-
-
-@dataclass
-class _Bar:
-    """Our progress bar as pooch expects one."""
-
-    advance: Callable[..., None]
-    total: int = 0
-
-    def update(self, amount: int) -> None:
-        self.advance(amount, self.total or None)
-
-    def reset(self) -> None:
-        self.advance = lambda *_: None  # pooch goes on to count the whole file again
-
-    def close(self) -> None:
-        pass

@@ -51,6 +51,8 @@ class Results:
         if least_rows is not None:
             check_count("least_rows", least_rows, least=0)
         for job in results.manifest["jobs"]:
+            if job["status"] == "pending" and (record := Record.whole(record_path(results.folder, job["id"]))):
+                job["status"], results.records[job["id"]] = "finished", record  # the command was killed since
             job["metrics"] = [*job["metrics"], *as_names(metrics)]
             job["least_rows"] = job["least_rows"] if least_rows is None else least_rows
         return results

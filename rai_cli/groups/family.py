@@ -11,9 +11,19 @@ import numpy as np
 import pandas as pd
 
 from rai_cli.basics.arrays import Ints
-from rai_cli.basics.settings import as_names, check_count
+from rai_cli.basics.settings import as_list, as_names, check_count
 from rai_cli.errors import InputError, unknown
-from rai_cli.groups.rules import ALL, MISSING, Condition, Group, find_column, parse_rule, spell
+from rai_cli.groups.rules import (
+    ALL,
+    MISSING,
+    Condition,
+    Group,
+    as_bound,
+    check_percentages,
+    find_column,
+    parse_rule,
+    spell,
+)
 
 SEARCHES = ("conjunctions", "intervals", "halfspaces", "balls")
 MAX_GROUPS = 5_000
@@ -157,9 +167,11 @@ def _by_value(column: pd.Series, are_classes: bool) -> list[Group]:
 
 def _binned(column: pd.Series, edges: Sequence[float]) -> list[Group]:
     name = column.name
-    given = np.atleast_1d(edges)
+    listed = as_list(edges)
+    given = np.array([as_bound(each) if re.fullmatch(r"[-+]?\d*\.?\d+ ?%", str(each)) else each for each in listed])
     if given.dtype.kind not in "iuf" or not len(given) or not (np.diff(given) > 0).all():
         raise InputError(f"The bins of {name!r} must be a list of rising numbers, such as [30,50], not {edges}.")
+    check_percentages(listed, column)
     cuts = given.astype(float).tolist()
     return [
         _group(f"{name}<{spell(cuts[0])}", column, ("<", cuts[0])),

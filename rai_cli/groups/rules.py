@@ -23,6 +23,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "not in": lambda values, listed: ~values.isin(listed),
 }
 MISSING = "(missing)"  # in a group's name
+PERCENTAGES = "percentages"  # among a table's attrs: the columns that its file wrote as 12%
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _CLAUSE = re.compile(
     rf"""\s*(?P<column>{_QUOTED}|[^<>=!"']+?)
@@ -183,9 +184,23 @@ def _typed(text: str, column: pd.Series) -> Any:
     try:
         if pd.api.types.is_bool_dtype(dtype):
             return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
-        return float(text) if pd.api.types.is_numeric_dtype(dtype) else text
+        number = as_bound(text) if pd.api.types.is_numeric_dtype(dtype) else None
     except (KeyError, ValueError):
         raise InputError(
             f"The column {column.name!r} holds values such as {spell(column.dropna().iloc[0])}, "
             f"so a rule cannot compare it with {text!r}."
         ) from None
+    check_percentages([text] * (number is not None), column)
+    return text if number is None else number
+
+
+def as_bound(value: Any) -> float:
+    """A number, which may be written as 12%."""
+    return float(value[:-1]) / 100 if str(value).endswith("%") else float(value)
+
+
+def check_percentages(bounds: Sequence[Any], column: pd.Series) -> None:
+    """Beside a column of percentages, a bare 0.12 is 12%, and a bare 12 could be meant either way."""
+    if column.name in column.attrs.get(PERCENTAGES, ()):
+        for bound in (each for each in bounds if not str(each).endswith("%") and abs(float(each)) >= 1):
+            raise InputError(f"{column.name!r} holds percentages. Write {spell(bound)}% with its sign.")

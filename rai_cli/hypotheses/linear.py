@@ -1,18 +1,22 @@
 """Linear regression, for the squared or the absolute loss."""
 
+import warnings
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rai_cli.basics.arrays import Floats, Matrix
 from rai_cli.errors import InputError
+from rai_cli.hypotheses.solvers.choice import is_tame
 from rai_cli.hypotheses.weights import check_weights
 
-_MOST_PASSES = 100
+_MOST_PASSES = 300
 
 
 class Linear(RegressorMixin, BaseEstimator):
@@ -35,13 +39,19 @@ class Linear(RegressorMixin, BaseEstimator):
             raise InputError(f"Linear regression takes the squared or absolute loss, not {self.loss!r}.")
         X, target = validate_data(self, X, y, accept_sparse="csr", dtype=float, y_numeric=True)
         weights = check_weights(sample_weight, len(target))
+        if sparse.issparse(X) and not is_tame(X):  # conjugate gradients would stop at the large columns
+            X = X.toarray()
         ridge = Ridge(self.alpha, tol=1e-8).fit(X, target, weights)
         previous = np.inf
-        for _ in range(_MOST_PASSES if self.loss == "absolute" else 0):
+        for passes in range(_MOST_PASSES if self.loss == "absolute" else 0):
             misses = np.abs(target - ridge.predict(X))
             mean = np.average(misses, weights=weights)
             if not 0 < mean < previous * (1 - 1e-5):
                 break
+            if passes == _MOST_PASSES - 1:
+                warnings.warn(
+                    f"Linear stopped short of its optimum after {passes} passes.", ConvergenceWarning, stacklevel=2
+                )
             previous = mean
             ridge.fit(X, target, (1 if weights is None else weights) / np.maximum(misses / mean, 1e-4))
         self.coef_, self.intercept_ = ridge.coef_, ridge.intercept_

@@ -1,10 +1,8 @@
 """Logistic regression that fits repeated rows once and starts from a neighbour's solution."""
 
-import warnings
 from typing import Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from rai_cli.basics.arrays import Array, Floats, Matrix
 from rai_cli.basics.settings import check_count, check_positive
@@ -12,7 +10,8 @@ from rai_cli.errors import InputError
 from rai_cli.hypotheses.encoding.factored import Factored
 from rai_cli.hypotheses.plain.layers import class_chances, linear_scores
 from rai_cli.hypotheses.solvers import multinomial
-from rai_cli.hypotheses.solvers.newton import LogisticProblem, solve
+from rai_cli.hypotheses.solvers.choice import is_tame, solve
+from rai_cli.hypotheses.solvers.newton import LogisticProblem
 from rai_cli.hypotheses.tallied import TalliedClassifier
 
 _WORTH_ROUNDING = 2_000  # rows
@@ -53,16 +52,14 @@ class Logistic(TalliedClassifier):
         if len(self.classes_) < len(by_class):
             tallies = tallies[:, self.classes_]
         initial = self._initial(by_class[self.classes_], start)
-        solver, tol = solve, 1e-7
-        if multinomial.suits(X, len(self.classes_)):
-            solver, tol = multinomial.solve, 1e-4 * min(initial.size / max(by_class.sum(), len(tallies)), 1)
+        tol, tame = 1e-7, is_tame(X)
+        if tame and multinomial.suits(X, len(self.classes_)):
+            tol = 1e-4 * min(initial.size / max(by_class.sum(), len(tallies)), 1)
             X = multinomial.in_single_precision(X) if self.tol is None else X
         problem = LogisticProblem(
             X, tallies, 1 / self.C, rounds_chances=self.tol is None and len(tallies) > _WORTH_ROUNDING
         )
-        solution, self.n_iter_ = solver(problem, initial, self.tol or tol, self.max_iter)
-        if self.n_iter_ == self.max_iter:
-            warnings.warn(f"Logistic stopped at max_iter={self.max_iter}.", ConvergenceWarning, stacklevel=2)
+        solution, self.n_iter_ = solve(problem, initial, self.tol or tol, self.max_iter, tame)
         self.coef_, self.intercept_ = solution[:-1].T.copy(), solution[-1].copy()
         return self
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from rai_cli.errors import InputError
 from rai_cli.evaluation.results import Results
 from rai_cli.report.differences import differences_frame
 from rai_cli.report.document import Document
@@ -13,12 +14,24 @@ from rai_cli.report.names import run_titles
 from rai_cli.report.page import build_report
 from rai_cli.report.pairing import compare
 from rai_cli.report.runs import gather
+from rai_cli.stored.manifests import OF_REPORT, files_of_run
+from rai_cli.stored.ownership import Ownership
 from rai_cli.system.files import write_text
 from rai_cli.tables.writing import write_csv
 
+_SIGNATURE = b'<meta name="generator" content="rai">'
+
 
 def write_tables(results: Results) -> None:
-    folder = results.folder
+    files = files_of_run(results.folder)
+    with files.writing("run") as folder:
+        _write_csvs(results, folder)
+    with files.writing("run", optional=OF_REPORT) as folder:
+        # What `rai-report` added earlier must not be left to describe fewer jobs.
+        _write_report([results], folder, "report.html", None, any(map(files.is_ours, OF_REPORT)), has_tables=True)
+
+
+def _write_csvs(results: Results, folder: Path) -> None:
     write_csv(folder / "errors.csv", results.errors)
     write_csv(folder / "metrics.csv", results.metrics)
     if results.changes is not None:
@@ -34,18 +47,30 @@ def write_tables(results: Results) -> None:
     ]
     if described:
         write_text(folder / "rules.txt", "\n".join(described))
-    # What `rai-report` added earlier must not be left to describe fewer jobs.
-    write_report([results], folder / "report.html", every_format=(folder / "report.md").exists())
 
 
-def write_report(
-    folders: Sequence[Results], page: Path, baseline: str | None = None, every_format: bool = True
-) -> list[Path]:
+def write_report(folders: Sequence[Results], page: Path, baseline: str | None, every_format: bool) -> list[Path]:
     """Write the page, and beside it the same as Markdown and LaTeX and the differences as CSV."""
+    is_in_place = page.parent.resolve() == folders[0].folder.resolve()
+    is_a_page_of_ours = page.is_file() and _SIGNATURE in page.read_bytes()
+    if not (every_format or is_in_place):  # one page, among the user's files, brings no list of checksums
+        if page.exists() and not is_a_page_of_ours:
+            raise InputError(f"{page} is not from an earlier report, and would be overwritten. Choose another --out.")
+        return _write_report(folders, page.parent, page.name, baseline, every_format=False, has_tables=False)
+    presumed = [page.name, *OF_REPORT] * is_a_page_of_ours
+    files = files_of_run(page.parent) if is_in_place else Ownership(page.parent, presumed)
+    with files.writing("report") as scratch:
+        written = _write_report(folders, scratch, page.name, baseline, every_format, has_tables=True)
+    return [page.with_name(each.name) for each in written]
+
+
+def _write_report(
+    folders: Sequence[Results], into: Path, name: str, baseline: str | None, every_format: bool, has_tables: bool
+) -> list[Path]:
     studies = compare(gather(folders), baseline)
-    written, opening = [page], []
+    written, opening = [page := into / name], []
     experiment = folders[0].manifest["experiment"] if len(folders) == 1 else {}
-    if experiment.get("tables") and (every_format or page.parent == folders[0].folder):
+    if experiment.get("tables") and has_tables:
         from rai_cli.report.experiments.files import write_experiment  # late: it imports matplotlib
 
         written.append(page.with_name("tables"))

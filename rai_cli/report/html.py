@@ -8,13 +8,14 @@ from markupsafe import Markup
 
 from rai_cli.report.document import Document, Figure, Foldout, Heading, Panels, Points, Text, Verbatim
 from rai_cli.report.drawing import FONT_SIZE, Dot, Drawing, Point, Stroke
+from rai_cli.system.output import printable
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def to_html(document: Document) -> str:
     style = Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8"))
-    return _environment().get_template("page.html").render(document=document, style=style, svg=to_svg)
+    return printable(_environment().get_template("page.html").render(document=document, style=style, svg=to_svg))
 
 
 def to_frame(document: Document) -> str:
@@ -26,7 +27,9 @@ def to_frame(document: Document) -> str:
 
 
 def to_svg(drawing: Drawing) -> Markup:
-    return Markup(_environment().get_template("drawing.svg").render(drawing=drawing, size=FONT_SIZE, path=_path))
+    return Markup(
+        printable(_environment().get_template("drawing.svg").render(drawing=drawing, size=FONT_SIZE, path=_path))
+    )
 
 
 @cache

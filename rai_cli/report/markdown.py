@@ -16,6 +16,7 @@ from rai_cli.report.document import (
     Text,
     Verbatim,
 )
+from rai_cli.system.output import printable
 
 # An underscore inside a word is no markup, and neither is a < or & that a space follows.
 _MARKUP = re.compile(r"[\\`*\[\]|$~#]|[<&](?! )|(?<![^\W_])_|_(?![^\W_])|^[>+-](?![\d.])")
@@ -26,7 +27,7 @@ def to_markdown(document: Document) -> str:
 
 
 def markdown_blocks(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(filter(None, (_block(block).strip("\n") for block in blocks))) + "\n"
+    return printable("\n\n".join(filter(None, (_block(block).strip("\n") for block in blocks)))) + "\n"
 
 
 def escape(text: str) -> str:

@@ -1,12 +1,14 @@
 """A run's results in the terminal."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from rai_cli.evaluation.changes import describe_change
 from rai_cli.evaluation.results import JobEntry, Results
@@ -16,6 +18,7 @@ from rai_cli.groups.rules import spell
 from rai_cli.report.levels import least_rows_of
 from rai_cli.report.names import run_title, run_titles
 from rai_cli.report.repairs import no_better_than_constant, repairs
+from rai_cli.system.output import printable, stop_printing
 
 Margins = dict[tuple[str, str], str]  # by group and metric
 
@@ -27,9 +30,19 @@ _MOST_MESSAGES = 5
 _FIGURES_WIDTH = 60  # of a group's row, without its name
 
 
+class _Console(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
+
+    def on_broken_pipe(self) -> None:
+        """The command goes on to its own exit code."""
+        self.quiet = True
+        stop_printing()
+
+
 def plain_console(stderr: bool = False) -> Console:
     """Names from a user's data are never read as markup, and a file or pipe gets whole lines."""
-    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    console = _Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
     if not console.is_terminal:
         console.width = 200
     return console

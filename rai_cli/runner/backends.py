@@ -1,18 +1,19 @@
-"""Running trials with joblib: here, in local workers, or on a Dask cluster. A worker's death fails one job."""
+"""Running trials: here, in joblib's local workers, or on a Dask cluster. A worker's death fails one job."""
 
-import sys
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from traceback import format_exception
 from typing import Any
 
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs
 
 from rai_cli.errors import InputError
 from rai_cli.runner.children import CAN_FORK
+from rai_cli.runner.cluster import WorkerDied, on_cluster
 from rai_cli.runner.forking import ForkBackend, call_with_shared
 from rai_cli.runner.problem import Problem
 from rai_cli.runner.trial import Outcome, Trial, run_trial
@@ -24,14 +25,14 @@ _CONNECT_TIMEOUT_S = 15
 
 
 @contextmanager
-def launcher(n_jobs: int, scheduler: str | None) -> Iterator[Callable[[Work], Iterator[Outcome]]]:
+def launcher(n_jobs: int, scheduler: str | None, may_fork: bool) -> Iterator[Callable[[Work], Iterator[Outcome]]]:
     """Yields a function that runs trials and gives their outcomes as they come."""
     if scheduler is None:
         workers = effective_n_jobs(n_jobs)
-        yield lambda work: _run_locally(work, workers)
+        yield lambda work: _run_locally(work, workers, may_fork and CAN_FORK)
         return
     try:
-        from distributed import Client, KilledWorker
+        from distributed import Client
     except ImportError:
         raise InputError("backend=dask needs the dask extra. In a checkout: pip install '.[dask]'") from None
     try:
@@ -39,20 +40,18 @@ def launcher(n_jobs: int, scheduler: str | None) -> Iterator[Callable[[Work], It
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {scheduler}. Start one, or check the address.") from None
     with client:
-        # If every worker that holds the data dies, Dask cancels the tasks that need it.
-        deaths = KilledWorker, CancelledError
-        yield lambda work: _surviving(lambda part: _on_dask(part, client), work, deaths, 2 * _slots(client))
+        yield lambda work: _surviving(partial(on_cluster, client), work, 1)
 
 
-def _run_locally(work: Work, workers: int) -> Iterator[Outcome]:
+def _run_locally(work: Work, workers: int, forks: bool) -> Iterator[Outcome]:
     if 0 < len(work) < workers:  # the cores that would be idle fit groups side by side
         work = [(problem, replace(trial, threads=workers // len(work))) for problem, trial in work]
     if sum(len(trial.orders) for _, trial in work) == 1:  # no other job could be lost with it
         return iter(run_trial(*work[0]))
-    return _surviving(lambda part: _in_workers(part, workers), work, (BrokenExecutor,), 2 * workers)
+    return _surviving(lambda part: _in_workers(part, workers, forks), work, 2 * workers)
 
 
-def _surviving(launch: Launcher, work: Work, death: tuple[type[Exception], ...], at_once: int) -> Iterator[Outcome]:
+def _surviving(launch: Launcher, work: Work, at_once: int) -> Iterator[Outcome]:
     """A death ends joblib's call without saying whose it was, so the jobs then under way are run again alone."""
     waiting = {trial.orders[0].id: (problem, trial) for problem, trial in work}
     while waiting:
@@ -61,14 +60,15 @@ def _surviving(launch: Launcher, work: Work, death: tuple[type[Exception], ...],
                 for outcomes in finished:
                     del waiting[outcomes[0].id]
                     yield from outcomes
-        except death:
-            for problem, trial in [waiting.pop(suspect) for suspect in list(waiting)[:at_once]]:
+        except BrokenExecutor as error:
+            suspects = error.args if isinstance(error, WorkerDied) else list(waiting)[:at_once]
+            for problem, trial in map(waiting.pop, suspects):
                 for order in trial.orders:
                     try:
                         [[outcome]] = launch([(problem, replace(trial, orders=[order]))])
-                    except death as error:
+                    except BrokenExecutor as again:
                         message = "Its worker died. It may have run out of memory: try fewer workers or rows."
-                        outcome = Outcome(order.id, error=message, traceback="".join(format_exception(error)))
+                        outcome = Outcome(order.id, error=message, traceback="".join(format_exception(again)))
                     yield outcome
 
 
@@ -82,7 +82,7 @@ def _cancelling(results: Any) -> Iterator[Iterator[list[Outcome]]]:
             results.close()
 
 
-def _in_workers(work: Work, workers: int) -> Iterator[list[Outcome]]:
+def _in_workers(work: Work, workers: int, forks: bool) -> Iterator[list[Outcome]]:
     # With n_jobs=1 joblib would use this process, so a second worker is asked for and left idle.
     busy = min(workers, len(work))
     options: dict[str, Any] = {
@@ -90,23 +90,9 @@ def _in_workers(work: Work, workers: int) -> Iterator[list[Outcome]]:
         "batch_size": 1,
         "pre_dispatch": busy if busy == 1 else 2 * busy,
     }
-    if CAN_FORK:
+    if forks:
         options["backend"] = ForkBackend([problem for problem, _ in work])
         calls = (delayed(call_with_shared)(run_trial, place, trial) for place, (_, trial) in enumerate(work))
     else:
         calls = (delayed(run_trial)(problem, trial) for problem, trial in work)
     return Parallel(return_as="generator_unordered", **options)(calls)
-
-
-def _slots(client: Any) -> int:
-    return max(1, sum(client.nthreads().values()))
-
-
-def _on_dask(work: Work, client: Any) -> Iterator[list[Outcome]]:
-    if not client.nthreads():
-        print("Waiting for a Dask worker to join...", file=sys.stderr)
-        client.wait_for_workers(1)
-    problems = list({id(problem): problem for problem, _ in work}.values())
-    with parallel_config(backend="dask", client=client, scatter=problems):  # each is sent to each worker once
-        parallel = Parallel(n_jobs=max(2, _slots(client)), batch_size=1, return_as="generator_unordered")
-        yield from parallel(delayed(run_trial)(problem, trial) for problem, trial in work)

@@ -66,3 +66,11 @@ def split_options(run: Run) -> dict[str, Any]:
     return {
         key: section[key] for key in SPLIT_OPTIONS if section.get(key) is not None and key not in parameters(section)
     }
+
+
+def targets(config: Any) -> list[str]:
+    """Every `_target_` in a config, however deep."""
+    if not isinstance(config, dict | list):
+        return []
+    own = [str(config["_target_"])] if isinstance(config, dict) and "_target_" in config else []
+    return own + [name for each in (config.values() if isinstance(config, dict) else config) for name in targets(each)]

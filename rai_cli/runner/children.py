@@ -30,7 +30,7 @@ class Children(ProcessPoolExecutor):
     def kill(self) -> None:
         for child in self._own:
             child.kill()
-        self.shutdown(wait=False)
+        self.shutdown()  # without the wait, its thread could outlive the pipes that it reads
 
 
 def _start(prepare: Callable[[], object], parent: int) -> None:
@@ -42,5 +42,6 @@ def _start(prepare: Callable[[], object], parent: int) -> None:
     gc.freeze()  # finalizing the parent's garbage, such as an old pool, can hang on a lock held at the fork
     gc.enable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=leave_with_parent, daemon=True).start()
     prepare()

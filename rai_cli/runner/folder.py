@@ -8,21 +8,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rai_cli.errors import InputError
-from rai_cli.stored.manifests import MANIFEST, read_manifest, record_path
+from rai_cli.stored.manifests import MANIFEST, OF_RUN, DamagedManifest, files_of_run, read_manifest, record_path
 from rai_cli.system.files import RESULTS, new_folder
 
-# These describe one command. What is under jobs/ and models/ is named by its content, and stays.
-_OF_ONE_COMMAND = (
-    "errors.csv",
-    "metrics.csv",
-    "changes.csv",
-    "summary.csv",
-    "overview.csv",
-    "config.yaml",
-    "rules.txt",
-    "report.*",
-    "tables",
-)
 _WAIT_S = 2  # for the workers of a run that was killed to notice
 
 
@@ -39,19 +27,19 @@ def claim_folder(out: str | None, job_ids: set[str]) -> Iterator[Path]:
     with lock:
         _set_aside_earlier(folder, job_ids)
         for scratch in [path for within in ("", "jobs/", "models/") for path in folder.glob(f"{within}.*.part")]:
-            scratch.unlink()  # of a run that was killed
+            shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()  # of a run that was killed
         yield folder
 
 
 def _set_aside_earlier(folder: Path, job_ids: set[str]) -> None:
     """Move another command's tables to earlier/, unless this command's will hold all that they do."""
-    present = [path for pattern in _OF_ONE_COMMAND for path in folder.glob(pattern)]
-    if not (folder / MANIFEST).exists():
-        if present:
-            raise InputError(f"{folder} holds a {present[0].name} that no run wrote. Choose another `out`.")
-        return
-    jobs = read_manifest(folder)["jobs"]
-    if {job["id"] for job in jobs} <= job_ids:
+    try:
+        jobs = read_manifest(folder)["jobs"] if (folder / MANIFEST).exists() else []
+        is_superseded = {job["id"] for job in jobs} <= job_ids
+    except DamagedManifest:
+        jobs, is_superseded = [], False
+    (files := files_of_run(folder)).check(OF_RUN, "run")
+    if is_superseded:
         return
     earlier = new_folder(folder / "earlier")
     # With its own links to its jobs and models it is a whole folder of results, and the same command resumes here.
@@ -59,8 +47,8 @@ def _set_aside_earlier(folder: Path, job_ids: set[str]) -> None:
         for path in [record_path(folder, job["id"]), *(folder / "models").glob(f"{job['id']}.*")]:
             if path.exists():
                 _link(path, earlier / path.relative_to(folder))
-    for path in [*present, folder / MANIFEST]:
-        path.rename(earlier / path.name)
+    files.move_to(earlier)
+    (folder / MANIFEST).rename(earlier / MANIFEST)
 
 
 def _link(source: Path, target: Path) -> None:

@@ -16,9 +16,10 @@ from rai_cli.datasets.dataset import Dataset
 from rai_cli.errors import InputError
 from rai_cli.metrics.catalogue import allowed_metrics, check_metric_names, require_metrics
 from rai_cli.metrics.predictions import Predictions
-from rai_cli.runner.building import build, dataset_section, split_options
+from rai_cli.runner.building import build, dataset_section, split_options, targets
 from rai_cli.runner.learners import build_learner
 from rai_cli.runner.problem import Problem, Split
+from rai_cli.runner.sources import own_sources
 from rai_cli.stored.versions import product_version
 
 _DECIDE_THE_RESULT = ("dataset", "groups", "hypothesis", "algo", "loss", "miss_cost", "positive", "refit")
@@ -29,7 +30,7 @@ _SAY_ONLY_WHERE = ("path", "test_path", "base_url", "checksum")  # the data's fi
 class Job:
     """One run at one seed."""
 
-    id: str  # from all that decides its result: the config, the seed, the data and the product's version
+    id: str  # from all that decides its result: the config, the seed, the data and the code
     labels: dict[str, Any]
     seed: int
     config: dict[str, Any]
@@ -43,6 +44,7 @@ def make_jobs(plan: Plan, load: Callable[[dict[str, Any]], Any] = build) -> list
     problems = _Problems(load)
     jobs: dict[str, Job] = {}
     for run, learner in zip(plan.runs, learners, strict=True):
+        sources = own_sources(targets([run.config[key] for key in _DECIDE_THE_RESULT]))
         for seed in run.seeds:
             problem = problems.get(run, seed, not is_regressor(learner), learner.non_features())
             first = seed == run.seeds[0]
@@ -50,7 +52,9 @@ def make_jobs(plan: Plan, load: Callable[[dict[str, Any]], Any] = build) -> list
                 _check(run, learner, problem, problems.first_split(problem, seed))
             labels = {"dataset": problem.dataset.name, **run.labels}
             keeps_model = first and run.config["save_model"]
-            job = Job(_identify(run, seed, problem.dataset), labels, seed, run.config, problem, learner, keeps_model)
+            job = Job(
+                _identify(run, seed, problem.dataset, sources), labels, seed, run.config, problem, learner, keeps_model
+            )
             if jobs.setdefault(_key([labels, seed]), job).id != job.id:
                 raise InputError(f"Two different runs would both be shown as {labels}. Give each a name.")
     return list(jobs.values())
@@ -73,10 +77,10 @@ def _check(run: Run, learner: Learner, problem: Problem, split: Split) -> None:
     require_metrics(run.config["metrics"], [each.name for each in possible])
 
 
-def _identify(run: Run, seed: int, dataset: Dataset) -> str:
+def _identify(run: Run, seed: int, dataset: Dataset, sources: dict[str, str]) -> str:
     config = {key: run.config[key] for key in _DECIDE_THE_RESULT}
     config["dataset"] = {key: value for key, value in config["dataset"].items() if key not in _SAY_ONLY_WHERE}
-    digest = hashlib.sha256(_key([config, seed, dataset.fingerprint, product_version()]).encode()).hexdigest()
+    digest = hashlib.sha256(_key([config, seed, dataset.fingerprint, product_version(), sources]).encode()).hexdigest()
     return f"{re.sub(r'[^A-Za-z0-9_]', '', run.labels['algo'])}-seed{seed}-{digest[:16]}"
 
 

@@ -1,29 +1,25 @@
 """The manifest: what was run, on which data, with which versions, and how each job ended."""
 
-import platform
 from datetime import UTC, datetime
-from importlib import import_module
 from typing import Any
 
 from rai_cli.config.plan import Plan
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.runner.jobs import Job
-from rai_cli.stored.versions import FORMAT, product_version
+from rai_cli.runner.sources import library_versions
+from rai_cli.stored.versions import FORMAT
 from rai_cli.system.files import to_json
-
-_LIBRARIES = ("numpy", "scipy", "pandas", "sklearn", "joblib", "hydra")
 
 
 def new_manifest(plan: Plan, jobs: list[Job]) -> dict[str, Any]:
     """Every job is "pending"."""
     datasets = {to_json(each): each for each in map(_describe, dict.fromkeys(job.problem.dataset for job in jobs))}
-    versions = {"rai": product_version(), "python": platform.python_version()}
     return {
         "format": FORMAT,
         "arguments": plan.arguments,
         "experiment": plan.experiment,
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": versions | {name: import_module(name).__version__ for name in _LIBRARIES},
+        "versions": library_versions(),
         "seconds": {},
         "datasets": list(datasets.values()),
         "jobs": [_pending(job) for job in jobs],

@@ -4,7 +4,9 @@ import re
 import zipfile
 import zlib
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from sklearn.pipeline import Pipeline
 
 from rai_cli.base import Learner
 from rai_cli.basics.arrays import Array, Matrix
+from rai_cli.datasets.sources.census import RENAMED
 from rai_cli.datasets.sources.embeddings import rescaled
 from rai_cli.errors import InputError
 from rai_cli.groups import Condition
@@ -26,6 +29,8 @@ from rai_cli.tables.columns import Column, Inputs, Reader
 from rai_cli.tables.header import name_key
 from rai_cli.tables.sheets import ReadOptions, Sheet, read_sheet
 
+_BLOCK = 1 << 22  # numbers
+_FEWEST_IN_BLOCK = 1_000
 _ARRAYS = (".npy", ".npz")
 _FEATURES_IN_ARCHIVE = ("x", "x_test")
 
@@ -59,6 +64,14 @@ def _scored_class(model: Learner) -> int:
     return positive_position(model.classes_.tolist(), model.positive) or 0
 
 
+def _in_blocks(model: Learner, count: int, outputs: Callable[[slice], dict[str, Array]]) -> dict[str, Array]:
+    """So that no more than a block of rows by classes, or of encoded rows, is ever held."""
+    width = len(getattr(model, "classes_", ())) + model.n_features_in_
+    step = max(_FEWEST_IN_BLOCK, _BLOCK // width)
+    blocks = [outputs(slice(start, start + step)) for start in range(0, count, step)]
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
 def _outputs(model: Learner, X: Matrix, groups: pd.DataFrame | None) -> dict[str, Array]:
     rows = model.rows(X, groups)
     outputs = {"prediction": model.predict(rows)}
@@ -84,17 +97,28 @@ def _predict_table(model: Learner, path: Path, options: ReadOptions) -> tuple[Sh
             "Give the matrix as a .npy file, or as `x` in a .npz file with an array for each group column."
         )
     needed = list(dict.fromkeys([*features, *_group_values(model), *model.columns_set_aside()]))
+    options = replace(options, missing=[*options.missing, *getattr(model, "inputs_", Inputs()).missing])
     sheet = read_sheet(path, needed, options)
-    table, failures = _read_columns(model, Reader(sheet, options), needed)
+    table, failures = _read_columns(model, Reader(_with_earlier_names(sheet, needed), options), needed)
     _note_unseen(model, table, sheet)
     try:
         aside = [name for name in table if name_key(name) in map(name_key, model.columns_set_aside())]
         X = table if model.encoder_ is not None else table[list(dict.fromkeys([*features, *aside]))]
-        return sheet, _outputs(model, X, table)
+        return sheet, _in_blocks(model, len(X), lambda rows: _outputs(model, X[rows], table[rows]))
     except InputError as error:
         raise next((cause for name, cause in failures.items() if repr(name) in str(error)), error) from None
     except ValueError as error:
         raise InputError(f"The model cannot take the rows of {path}: {str(error).splitlines()[0]}") from None
+
+
+def _with_earlier_names(sheet: Sheet, needed: list[str]) -> Sheet:
+    """The Census Bureau renamed and recoded some columns, and a model knows them as they were."""
+    cells = sheet.cells
+    for name, (later, codes) in RENAMED.items():
+        if name in needed and not sheet.find(name) and sheet.find(later):
+            values = Reader(sheet, ReadOptions()).read(Column(later, "number")).replace(codes)
+            cells = cells.append_column(name, pa.array(values, from_pandas=True))
+    return replace(sheet, cells=cells)
 
 
 def _read_columns(model: Learner, reader: Reader, needed: list[str]) -> tuple[pd.DataFrame, dict[str, InputError]]:
@@ -166,17 +190,24 @@ def _predict_arrays(model: Learner, path: Path) -> tuple[Sheet, dict[str, Array]
         or named[0].dtype.kind not in "biuf"
     ):
         raise InputError(f"{path} should hold a matrix of numbers, rows by features: alone, or under the name x.")
-    X = named[0].astype(np.result_type(named[0], np.float32))
-    if (length := getattr(model, "inputs_", Inputs()).row_length) is not None:
-        X = rescaled(X, length)
+    if not len(X := named[0]):
+        raise InputError(f"{path} has no rows.")
     beside = {name: array for name, array in arrays.items() if array.shape == (len(X),) and name != "class_names"}
     table = pd.DataFrame({"row": np.arange(len(X))} | beside)
     needed = [*_group_values(model), *model.columns_set_aside()]
     if absent := [name for name in needed if name not in table and not re.fullmatch(r"x\d+", name)]:
         raise InputError(f"The model needs the column {absent[0]!r}. Add it to a .npz file, as an array beside x.")
-    groups = table.join(pd.DataFrame(X, copy=False).add_prefix("x")) if set(needed) - set(table) else table
+
+    def outputs(rows: slice) -> dict[str, Array]:
+        block, groups = X[rows].astype(np.result_type(X, np.float32)), table[rows].reset_index(drop=True)
+        if (length := getattr(model, "inputs_", Inputs()).row_length) is not None:
+            block = rescaled(block, length)
+        if set(needed) - set(table):
+            groups = groups.join(pd.DataFrame(block, copy=False).add_prefix("x"))
+        return _outputs(model, block, groups)
+
     try:
-        return Sheet(path, pa.Table.from_pandas(table, preserve_index=False)), _outputs(model, X, groups)
+        return Sheet(path, pa.Table.from_pandas(table, preserve_index=False)), _in_blocks(model, len(X), outputs)
     except ValueError as error:
         raise InputError(f"The model cannot take the rows of {path}: {str(error).splitlines()[0]}") from None
 

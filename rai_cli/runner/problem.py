@@ -90,9 +90,12 @@ class Problem:
             self._inputs.encode(places["train"]) if isinstance(self._inputs, TrainingTable) else (None, self._inputs)
         )
 
+        # Their total sets the strength of a penalty, and a table's weights may be on any scale.
+        unit = 1.0 if self._weights is None else self._weights[parts["train"]].mean() or 1.0
+
         def sample_of(rows: Ints, features: Features, membership: Membership) -> Sample:
             source = self._table(rows).drop(columns=dataset.label)  # so that no search for groups can see the label
-            weights = None if self._weights is None else self._weights[rows]
+            weights = None if self._weights is None else self._weights[rows] / unit
             return Sample(
                 *(features.remembering(), membership, source, np.arange(len(rows)), y[rows], classes, weights, encoder),
                 cache=FitCache(),

@@ -1,5 +1,6 @@
 """A fitted learner's figures on every group of a sample, beside those of the hypothesis class alone."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,6 +29,10 @@ from rai_cli.multigroup.calibration import PostProcessor
 from rai_cli.multigroup.fits import own_losses
 from rai_cli.predictors.rule_list import OwnModels
 from rai_cli.runner.problem import Split
+from rai_cli.tables.screening import GIVES_AWAY
+
+_SURELY_MISTAKES = 30  # of the best constant
+_TOO_GOOD = "The model is all but perfect on test rows. Check that no columns, alone or together, give away the label."
 
 
 @dataclass
@@ -106,8 +111,11 @@ class Scorer:
         metrics = compared_metrics(allowed_metrics(both, after.classes, self._costs(learner)))
         return [each.name for each in metrics], change_figures(after, before, metrics)
 
-    def constant_as_good(self, learner: Learner, scored: ScoredRows) -> str | None:
-        """The best constant of the training rows, in words, unless the model beats it beyond noise."""
+    def constant_as_good(self, learner: Learner, scored: ScoredRows, suspects: bool) -> str | None:
+        """The best constant of the training rows, in words, unless the model beats it beyond noise.
+
+        If it `suspects` the data, it warns of a model that is all but perfect.
+        """
         train, labels, loss = self.split.samples["train"], self.split.labels, self.loss
         if loss.reads == DECISIONS and (costs := self._costs(learner)):
             loss = cost(costs)
@@ -120,7 +128,15 @@ class Scorer:
             output = shares if loss.reads == SCORES else decide(shares[None], loss.costs)[0]
             name = "the same chances" if loss.reads == SCORES else spell(labels[output])
         outputs = np.broadcast_to(output, (len(self.sample), *np.shape(output)))
-        saved = self.grouped.moments(loss.function(self.sample.y, outputs) - loss.values(scored.predictions), loss.most)
+        plain = loss.function(self.sample.y, outputs)
+        saved = self.grouped.moments(plain - loss.values(scored.predictions), loss.most)
+        if (
+            suspects
+            and labels
+            and plain.sum() >= _SURELY_MISTAKES
+            and saved.mean[0] >= (1 - GIVES_AWAY) * self.grouped.means(plain)[0]
+        ):
+            warnings.warn(_TOO_GOOD, stacklevel=1)
         return None if (saved.mean if self.exact else saved.difference_interval()[0])[0] > 0 else name
 
     def _costs(self, learner: Learner) -> Costs | None:

@@ -1,9 +1,9 @@
 """Running a plan: skip what is finished, run the rest, and write the tables."""
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,35 +11,52 @@ from typing import Any
 import yaml
 
 from rai_cli.config.plan import Plan, make_plan
-from rai_cli.errors import InputError
 from rai_cli.evaluation.results import Results
 from rai_cli.report.files import write_tables
 from rai_cli.runner.backends import Work, launcher
-from rai_cli.runner.building import build
+from rai_cli.runner.building import build, targets
 from rai_cli.runner.folder import claim_folder
 from rai_cli.runner.jobs import Job, make_jobs
 from rai_cli.runner.learners import build_hypothesis
 from rai_cli.runner.manifest import new_manifest
 from rai_cli.runner.trial import Order, Outcome, Trial
-from rai_cli.stored.manifests import MANIFEST, model_path, record_path
+from rai_cli.stored.manifests import MANIFEST, files_of_run, model_path, record_path
 from rai_cli.stored.models import save_model
 from rai_cli.stored.records import Record
-from rai_cli.system.files import to_json, write_text
+from rai_cli.system.files import checksum, to_json, write_text
 from rai_cli.system.progress import progress_bar
+
+_ONE_AT_A_TIME = threading.RLock()  # Hydra, thread limits and the filters of warnings are those of the whole process
 
 
 def run(*overrides: str, config_dir: str | Path | None = None) -> Results:
-    """What `rai-run -m` does, from Python: `run("algo=erm,prepend", "seeds=3").summary`."""
-    return execute(make_plan(overrides, config_dir=Path(config_dir) if config_dir else None))
+    """What `rai-run -m` does, from Python: `run("algo=erm,prepend", "seeds=3").summary`.
+
+    It may be called from any process or thread. Calls from several threads take turns.
+
+    Parameters
+    ----------
+    overrides : each as `key=value`.
+    config_dir : a folder of your own configs.
+
+    Returns
+    -------
+    Results
+    """
+    with _ONE_AT_A_TIME:
+        plan = make_plan(overrides, config_dir=Path(config_dir) if config_dir else None)
+        # A forked child inherits other threads' locks, and hangs in OpenMP unless it is held to one thread.
+        is_ours = all(name.startswith(("rai_cli.", "sklearn.")) for each in plan.runs for name in targets(each.config))
+        return execute(plan, may_fork=is_ours and threading.active_count() == 1)
 
 
-def execute(plan: Plan, load: Callable[[dict[str, Any]], Any] = build) -> Results:
+def execute(plan: Plan, load: Callable[[dict[str, Any]], Any] = build, may_fork: bool = True) -> Results:
     """A job that fails does not raise: see the results' `jobs("failed")`."""
     start = time.perf_counter()
     jobs = make_jobs(plan, load)
     settings = plan.settings
     with (
-        launcher(settings["n_jobs"], settings["scheduler"]) as launch,
+        launcher(settings["n_jobs"], settings["scheduler"], may_fork) as launch,
         claim_folder(settings["out"], {job.id for job in jobs}) as folder,
     ):
         ledger = _Ledger(Results(folder, new_manifest(plan, jobs)))
@@ -47,8 +64,9 @@ def execute(plan: Plan, load: Callable[[dict[str, Any]], Any] = build) -> Result
         seconds["preparing"] = round(time.perf_counter() - start, 3)
         # Runs that differ only in name are one piece of work.
         waiting = [job for job in {job.id: job for job in jobs}.values() if not ledger.recall(job)]
+        with files_of_run(folder).writing("run") as scratch:
+            write_text(scratch / "config.yaml", yaml.safe_dump_all([run.config for run in plan.runs], sort_keys=False))
         ledger.write_manifest()
-        write_text(folder / "config.yaml", yaml.safe_dump_all([run.config for run in plan.runs], sort_keys=False))
         try:
             with progress_bar("Fitting", len(waiting)) as advance:
                 for outcome in launch(_trials(waiting)):
@@ -86,13 +104,14 @@ class _Ledger:
 
     def recall(self, job: Job) -> bool:
         """Whether an earlier command finished this job here."""
-        with suppress(InputError):
-            record = Record.load(record_path(self.results.folder, job.id))
-            has_model = model_path(self.results.folder, job.id).exists() or record.details.get("model_refused")
-            if has_model or not job.keeps_model:
-                self._finish(job.id, record, reused=True)
-                return True
-        return False
+        if (record := Record.whole(record_path(self.results.folder, job.id))) is None:
+            return False
+        model = model_path(self.results.folder, job.id)
+        has_model = model.is_file() and checksum(model) == record.details.get("model_sha256")
+        if job.keeps_model and not (has_model or record.details.get("model_refused")):
+            return False
+        self._finish(job.id, record, reused=True)
+        return True
 
     def enter(self, outcome: Outcome) -> None:
         record = outcome.record
@@ -101,7 +120,8 @@ class _Ledger:
             return
         if outcome.model is not None:
             try:
-                save_model(outcome.model, model_path(self.results.folder, outcome.id))
+                save_model(outcome.model, path := model_path(self.results.folder, outcome.id))
+                record.details["model_sha256"] = checksum(path)
             except (TypeError, ValueError, RecursionError) as error:
                 record.details["model_refused"] = True
                 record.details["warnings"].append(f"The model was not saved, as a part of it cannot be stored: {error}")
@@ -113,6 +133,11 @@ class _Ledger:
         write_text(self.results.folder / MANIFEST, to_json(self.results.manifest, indent=1))
 
     def _finish(self, job_id: str, record: Record, reused: bool) -> None:
+        manifest, versions = self.results.manifest, record.details["versions"]
+        if not self.results.records:  # a worker's, which need not be the command's
+            manifest["command_versions"], manifest["versions"] = manifest["versions"], versions
+        if versions != manifest["versions"]:
+            self._update(job_id, versions=versions)
         self.results.records[job_id] = record
         self._update(job_id, status="finished", reused=reused, seconds=round(record.details["seconds"], 3))
         if (model := model_path(self.results.folder, job_id)).exists():

@@ -19,6 +19,7 @@ from rai_cli.metrics.catalogue import get_loss
 from rai_cli.multigroup.fits import fit_groups
 from rai_cli.runner.problem import Problem, Split
 from rai_cli.runner.scoring import Scorer
+from rai_cli.runner.sources import library_versions
 from rai_cli.stored.records import Record
 
 
@@ -114,10 +115,11 @@ def _fit_and_score(bench: _Bench, order: Order) -> tuple[Record, Learner]:
         "miss_cost": test.sample.costs and test.sample.costs.miss,
         "description": learner.describe(),
         "trace": learner.trace(),
+        "versions": library_versions(),
     }
     changes = None
     if (scored := scores["test"].scored) is not None:
-        details["constant_as_good"] = test.constant_as_good(learner, scored)
+        details["constant_as_good"] = test.constant_as_good(learner, scored, bench.problem.dataset.groups is None)
         details["changes"], changes = test.changes(learner, scored) or ([], None)
     if order.keeps_model and order.refits:
         learner = _fitted(order.learner, bench.everyone, bench.trial.seed)

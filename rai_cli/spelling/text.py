@@ -25,6 +25,8 @@ _TIME = r"(?:[ T,]+\d{1,2}:\d\d.*)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_FIRST = rf"^(\d{{4}})[-/.](\d\d?)[-/.](\d\d?)({_TIME})$"
 _YEAR_LAST = rf"^(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d)({_TIME})$"
+_SHORT_YEAR = r"^(\d\d?[-/. ]+[[:alnum:]]+[-/. ]+|[[:alpha:].]+ \d\d?[, ]+)(YY)" + f"({_TIME})$"
+FIRST_YEAR = 1930  # as in spreadsheets
 _VERSION = r"^(\d\.\d+|\d+\.\d)\.\d\d$"  # 1.2.10 is not a date
 _IN_WORDS = rf"(?i)^(\d\d?[-. ]+{_MONTH}|{_MONTH} \d\d?)[-, ]+(\d{{4}}|\d\d){_TIME}$"
 
@@ -74,13 +76,17 @@ def depends_on_order(text: pa.Array) -> Bools:
     return matches(text, _YEAR_LAST)
 
 
-def parse_dates(text: pa.Array, order: str | None) -> Array:
-    """NaT where it is no date. A time with a zone is taken to UTC."""
+def lacks_century(text: pa.Array) -> Bools:
+    """The dates just before the turn at which spreadsheets change the century, if others lie just after it."""
+    return matches(text, _SHORT_YEAR.replace("YY", "2[5-9]")) & matches(text, _SHORT_YEAR.replace("YY", "3[0-4]")).any()
+
+
+def parse_dates(text: pa.Array, order: str | None, first_year: int = FIRST_YEAR) -> Array:
+    """NaT where it is no date. A time with a zone is taken to UTC, and a two-digit year is from `first_year` on."""
     text = pc.if_else(looks_like_dates(text), text, None)
-    # A two-digit year is read as spreadsheets read it: 30 to 99 are of the 1900s.
-    for years, century in (r"[0-2]\d", "20"), (r"\d\d", "19"):
-        short = rf"^(\d\d?[-/. ]+[[:alnum:]]+[-/. ]+|[[:alpha:].]+ \d\d?[, ]+)({years})({_TIME})$"
-        text = pc.replace_substring_regex(text, short, rf"\1~{century}\2\3")
+    late = "|".join(f"{year:02}" for year in range(first_year % 100, 100))
+    for years, century in (late, first_year // 100), (r"\d\d", first_year // 100 + 1):
+        text = pc.replace_substring_regex(text, _SHORT_YEAR.replace("YY", years), rf"\1~{century}\2\3")
     text = pc.replace_substring(text, "~", "")
     text = pc.replace_substring_regex(text, _YEAR_FIRST, r"\1-\2-\3\4")
     text = pc.replace_substring_regex(text, _YEAR_LAST, r"\3-\1-\2\4" if order == "month-first" else r"\3-\2-\1\4")

@@ -1,11 +1,13 @@
 """What an audit's folder holds, in any released format."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from rai_cli.errors import InputError
+from rai_cli.stored.ownership import Ownership
 from rai_cli.stored.versions import AUDIT_MARKER, check_format
 from rai_cli.system.files import read_json
 
@@ -29,7 +31,17 @@ def read_facts(folder: Path) -> dict[str, Any]:
     except ValueError:
         facts = None
     check_format(facts, folder / AUDIT_MARKER)
-    return {"files": _FILES_OF_FORMAT_1} | facts
+    if "loss" not in facts:
+        raise InputError(f"{folder / AUDIT_MARKER} was not written by rai, or is damaged.")
+    return facts
+
+
+def files_of_audit(folder: Path) -> Ownership:
+    """Releases before 0.3.0 kept no checksums, so their files are known by name."""
+    with suppress(InputError):
+        read_facts(folder)
+        return Ownership(folder, [AUDIT_MARKER, *_FILES_OF_FORMAT_1])
+    return Ownership(folder)
 
 
 def read_metrics(folder: Path, facts: dict[str, Any]) -> pd.DataFrame:

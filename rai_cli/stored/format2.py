@@ -49,6 +49,10 @@ class _Writer:
             return value
         if type(value) in (list, range) or isinstance(value, pd.Index):
             return list(map(self.node, value))
+        if type(value) is pd.Interval:
+            return {"kind": "interval", "items": self.node([value.left, value.right, value.closed])}
+        if type(value) is pd.Timestamp:
+            return {"kind": "time", "text": value.isoformat()}
         if type(value) is tuple:
             return {"kind": "tuple", "items": self.node(list(value))}
         if type(value) is dict:
@@ -152,6 +156,10 @@ class ModelReader:
                 return self.made[number]
             case "number":
                 return float(node["text"])
+            case "interval":
+                return pd.Interval(*self.value(node["items"]))
+            case "time":
+                return pd.Timestamp(node["text"])
             case "tuple":
                 return tuple(self.value(node["items"]))
             case "dict":

@@ -23,7 +23,10 @@ STAND_IN = "\0part of rai "
 _SCHEMA = "schema.json"
 # Beside the public estimators of scikit-learn, which skops trusts by itself. The trees are checked here.
 _TREE, _BOOSTED_TREE = "sklearn.tree._tree.Tree", "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
+_NEIGHBOURS = "sklearn.neighbors._kd_tree.KDTree", "sklearn.neighbors._ball_tree.BallTree"
 _TRUSTED = {
+    *_NEIGHBOURS,
+    *(f"sklearn.metrics._dist_metrics.{name}Distance64" for name in ("Euclidean", "Manhattan", "Chebyshev")),
     _TREE,
     _BOOSTED_TREE,
     "numpy.dtype",
@@ -159,8 +162,22 @@ class SkopsFile:
             width = here.state["n_features_in_"].value()
         if here.name in (_TREE, _BOOSTED_TREE):
             here._check_tree(width)
+        if here.name in _NEIGHBOURS:
+            here._check_neighbours()
         copy = {key: self._checked(each, width, files) for key, each in node.items()}
         return copy | {"__module__": _MOVED.get(node["__module__"], node["__module__"])}
+
+    def _check_neighbours(self) -> None:
+        rows, order, nodes, bounds, _, _, count = (each.value() for each in list(self.at(self.node["content"]))[:7])
+        sides = 2 if self.name == _NEIGHBOURS[0] else 1
+        inner, starts, ends = np.flatnonzero(nodes["is_leaf"] == 0), nodes["idx_start"], nodes["idx_end"]
+        ensure(
+            np.array_equal(np.sort(order), np.arange(len(rows)))
+            and bounds.shape == (sides, count, rows.shape[1])
+            and 0 < len(nodes) == count > 2 * inner.max(initial=-1) + 2
+            and ((starts >= 0) & (starts <= ends) & (ends <= len(rows))).all(),
+            "a tree of neighbours leads out of its rows",
+        )
 
     def _check_tree(self, width: float) -> None:
         tree, state = self.tree(), self.state

@@ -3,6 +3,7 @@
 import json
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -35,6 +36,15 @@ class Record:
             np.savez(file, details=details, figures=self.figures, metrics=self.metrics, **arrays)
 
     @classmethod
+    def whole(cls, path: Path) -> Self | None:
+        """None if it is missing, or any part of it is damaged."""
+        with suppress(InputError):
+            record = cls.load(path, with_rows=True)  # each array has a checksum
+            record.rows = {}
+            return record
+        return None
+
+    @classmethod
     def load(cls, path: Path, with_rows: bool = False) -> Self:
         try:
             with path.open("rb") as file, np.load(file) as archive:
@@ -51,5 +61,5 @@ class Record:
                 return cls(details, arrays["figures"], arrays["metrics"], rows, arrays.get("changes"))
         except InputError:
             raise
-        except (zipfile.BadZipFile, ValueError, EOFError, KeyError, FileNotFoundError):
+        except (zipfile.BadZipFile, ValueError, EOFError, KeyError, OSError, NotImplementedError, RuntimeError):
             raise InputError(f"{path} is missing or damaged. Repeat the run with the same `out`.") from None

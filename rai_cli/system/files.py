@@ -1,5 +1,6 @@
 """Writing files whole or not at all."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ def atomic(path: Path) -> Iterator[Path]:
         yield scratch
         scratch.replace(path)
     except OSError as error:
+        if type(error).__module__ != "builtins":  # such as that of a download, which is not about this file
+            raise
         raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
         scratch.unlink(missing_ok=True)
@@ -61,3 +64,8 @@ def existing(path: str | Path) -> Path:
     if not path.exists():
         raise InputError(f"There is no file {path}. Check the path; it is taken from {Path.cwd()}.")
     return path
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,12 +1,15 @@
 """Opening a file that may be compressed, or a zip of files."""
 
-import io
+import csv
 import lzma
 import zipfile
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import pyarrow as pa
@@ -14,8 +17,8 @@ import pyarrow as pa
 from rai_cli.errors import InputError
 from rai_cli.tables.limits import check_size
 
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
-_IN_ARCHIVES = (".csv", ".tsv", ".parquet", ".xlsx")
+_COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_IN_ARCHIVES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods", ".dta", ".jsonl", ".arff")
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Packed:
         return Path(self.name).suffix.lower()
 
 
-def members(path: Path) -> Iterator[Packed]:
+def members(path: Path) -> Generator[Packed, None, None]:
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
@@ -46,12 +49,45 @@ def members(path: Path) -> Iterator[Packed]:
         yield Packed(path.stem if compression else path.name, lambda: pa.input_stream(path, compression))
 
 
-def seekable(path: Path, member: Packed) -> Path | io.BytesIO:
-    if member.name == path.name:
-        return path
-    unpacked = io.BytesIO()
+def blocks(path: Path, member: Packed, columns: int = 0) -> Iterator[bytes]:
+    """Its bytes, until they or their lines pass a limit."""
+    size = lines = 0
     with member.open() as file:
-        while block := file.read(1 << 24):
-            unpacked.write(block)
-            check_size(path, size=unpacked.tell())
-    return unpacked
+        while block := file.read(1 << 22):
+            size, lines = size + len(block), lines + (block.count(b"\n") if columns else 0)
+            check_size(path, lines, columns, size)
+            yield block
+
+
+@contextmanager
+def unpacked(path: Path, member: Packed) -> Iterator[Path]:
+    """The file itself, or else a scratch copy of the member."""
+    if member.name == path.name:
+        yield path
+        return
+    with TemporaryDirectory() as folder:
+        with (copy := Path(folder, f"table{member.suffix}")).open("wb") as file:
+            file.writelines(blocks(path, member))
+        yield copy
+
+
+@contextmanager
+def reading(path: Path, advice: str = "") -> Iterator[None]:
+    """Turns what goes wrong in reading a file into a message. `advice` is another way to deal with its encoding."""
+    try:
+        yield
+    except (UnicodeError, csv.Error):
+        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'{advice}.") from None
+    except BadRow as error:
+        raise InputError(f"{path}: {error}") from None
+    except (pa.ArrowException, OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: Path, error: Exception) -> InputError:
+    cause = str(error).split("\n")[0][:160]
+    return InputError(f"Cannot read {path} ({cause}). If it is truncated or damaged, get it again.")
+
+
+class BadRow(Exception):
+    pass

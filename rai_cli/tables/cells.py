@@ -19,10 +19,8 @@ _MANY = 20  # different values: more than a list of options such as 0, 1, 2, 3+
 
 class Cells:
     def __init__(self, array: pa.ChunkedArray) -> None:
-        if pa.types.is_dictionary(array.type):
-            array = array.cast(array.type.value_type)
         self.array = array
-        self.is_text = array.type in (pa.string(), pa.large_string(), pa.string_view())
+        self.is_text = array.type in (pa.string(), pa.large_string())
         self._numbers: dict[str, Floats] = {}
 
     @cached_property

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from rai_cli.basics.arrays import Array, Bools, Floats
 from rai_cli.errors import InputError
+from rai_cli.groups.rules import PERCENTAGES
 from rai_cli.spelling import text as spelling
 from rai_cli.tables.cells import Cells
 from rai_cli.tables.sheets import ReadOptions, Sheet, read_sheet
@@ -34,6 +35,7 @@ class Column:
     convention: str | None = None  # the decimal mark or the order of dates, for new values that do not show it
     words: tuple[str, ...] = ()  # the known categories: other spellings of them become these
     blank: float | None = None  # the number that a blank cell stands for, if it is not a missing one
+    first_year: int | None = None  # of the hundred that two-digit years lie in, if the user said
 
     @classmethod
     def holding(cls, name: str, values: Iterable[Any]) -> Self:
@@ -56,6 +58,7 @@ class Inputs:
 
     columns: tuple[Column, ...] = ()
     row_length: float | None = None  # to which each row of a matrix was rescaled
+    missing: tuple[str, ...] = ()  # the user's words for a missing value
 
 
 class Reader:
@@ -65,6 +68,7 @@ class Reader:
         self.sheet, self.options = sheet, options
         self._exact = {sheet.require(name) for name in options.categories}
         self._numeric = {sheet.require(name) for name in options.numbers}
+        self._percentages: set[str] = set()
 
     def infer(self, name: str) -> tuple[Column, pd.Series]:
         """A column as what its cells look like."""
@@ -79,11 +83,22 @@ class Reader:
         return self._read(column, cells, fitting=False)[1]
 
     def infer_all(self, names: Iterable[str]) -> tuple[list[Column], pd.DataFrame]:
-        inferred = [self.infer(name) for name in names]
+        """Of several columns that cannot be read, the first is explained and all are named."""
+        inferred, failed = [], {}
+        for name in names:
+            try:
+                inferred.append(self.infer(name))
+            except InputError as error:
+                failed[name] = error
+        if failed:
+            first, *others = failed
+            raise InputError(str(failed[first]) + f" These cannot be read either: {', '.join(others)}." * bool(others))
         return [column for column, _ in inferred], self.frame({column.name: values for column, values in inferred})
 
     def frame(self, columns: dict[str, pd.Series]) -> pd.DataFrame:
-        return pd.DataFrame(columns, index=pd.RangeIndex(self.sheet.cells.num_rows), copy=False)
+        table = pd.DataFrame(columns, index=pd.RangeIndex(self.sheet.cells.num_rows), copy=False)
+        table.attrs = {PERCENTAGES: sorted(self._percentages)} if self._percentages else {}
+        return table
 
     def _cells(self, name: str) -> Cells:
         return Cells(self.sheet.cells[self.sheet.require(name)])
@@ -105,6 +120,8 @@ class Reader:
             distinct = cells.numbers(decimal or "point")
             self._check(column, cells, np.isnan(distinct), "numbers", fitting)
             values = distinct[cells.codes]
+            if spelling.matches(cells.distinct, "%").any():
+                self._percentages.add(column.name)
         elif cells.is_text and values.dtype.kind == "f":
             decimal = "point"
         if column.blank is not None:
@@ -142,9 +159,16 @@ class Reader:
         if pa.types.is_timestamp(cells.array.type) or pa.types.is_date(cells.array.type):
             return column, cells.array.cast(pa.timestamp("us"), safe=False).to_numpy()
         order = self.options.dates or self._order(column, cells)
-        distinct = spelling.parse_dates(cells.distinct, order)
+        first_year = self.options.first_year or column.first_year
+        if not first_year and (torn := spelling.lacks_century(cells.distinct)).any():
+            option = "--first-year" if self.options.prefix == "--" else f"{self.options.prefix}first_year"
+            raise InputError(
+                f"{self._at(column, cells, torn)}, whose century is ambiguous. "
+                f"Say where the hundred years begin, as in {option}=1920."
+            )
+        distinct = spelling.parse_dates(cells.distinct, order, first_year or spelling.FIRST_YEAR)
         self._check(column, cells, np.isnat(distinct), "dates", fitting)
-        return replace(column, convention=order), distinct[cells.codes]
+        return replace(column, convention=order, first_year=first_year), distinct[cells.codes]
 
     def _order(self, column: Column, cells: Cells) -> str | None:
         if not (open_ := spelling.depends_on_order(cells.distinct)).any():
@@ -203,6 +227,9 @@ class Reader:
         if (wrong := unread & ~cells.blank).any():
             step = "Correct it, or leave it blank"
             if fitting:
+                step += (
+                    f"; if it stands for a blank, add {self.options.naming('missing', [cells.example(wrong)[1][:30]])}"
+                )
                 step += f"; if the column holds categories, add {self.options.naming('categories', [column.name])}"
             holds = "holds" if fitting else "was fitted as"
             raise InputError(f"{self._at(column, cells, wrong)}, and the column {holds} {kind}. {step}.")

@@ -1,13 +1,18 @@
 """How large a user's table may be."""
 
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+
+import pyarrow as pa
 
 from rai_cli.errors import InputError
 
-MAX_BYTES = 4 << 30  # of a file, and of its cells once it is unpacked
-MAX_WORKBOOK_BYTES = 1 << 30  # unpacked
-MAX_CELLS = 500_000_000
+MAX_BYTES = 2 << 30  # of a file once it is unpacked
+MAX_WORKBOOK_BYTES = 1 << 30
+MAX_CELLS = 250_000_000
 MAX_COLUMNS = 5_000
+MAX_ROW_BYTES = 4 << 20
+_MEASURED_FROM = 1 << 27  # bytes held
 
 
 def check_size(path: Path, rows: int = 0, columns: int = 0, size: int = 0, most_bytes: int | None = None) -> None:
@@ -19,3 +24,12 @@ def check_size(path: Path, rows: int = 0, columns: int = 0, size: int = 0, most_
     ):
         if count > limit:
             raise InputError(f"{path} is past the limit of {what}. Keep fewer columns, or a sample of the rows.")
+
+
+def measured(batches: Iterable[pa.RecordBatch], measure: Callable[[], object]) -> Iterator[pa.RecordBatch]:
+    """Once a table proves large, `measure` runs through all of it, holding nothing, and may refuse it."""
+    held = 0
+    for batch in batches:
+        if held <= _MEASURED_FROM < (held := held + batch.nbytes):
+            measure()
+        yield batch

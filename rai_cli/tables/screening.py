@@ -50,7 +50,7 @@ def usual_group_columns(table: pd.DataFrame, with_codes: bool = False) -> list[s
     """What to group by when nothing is named: the columns that hold a few categories.
 
     Of too many, those that are named as personal traits come first, and then those that are least constant.
-    `with_codes` adds the traits that are coded as whole numbers or, if nothing else is left, all such codes.
+    `with_codes` adds the traits that are coded as whole numbers or, if no column holds words, all such codes.
     """
 
     def holding_few(kinds: str) -> list[str]:
@@ -60,7 +60,7 @@ def usual_group_columns(table: pd.DataFrame, with_codes: bool = False) -> list[s
         return not is_trait(name), table[name].value_counts(normalize=True).max()
 
     codes = holding_few("iu") if with_codes else []
-    usual = [*holding_few("Ob"), *filter(is_trait, codes)] or codes
+    usual = [*words, *filter(is_trait, codes)] if (words := holding_few("Ob")) else codes
     few = [name for name in table if name in usual]
     chosen = sorted(few, key=priority)[:_FEW] if len(few) > _FEW else few
     return [name for name in few if name in chosen]

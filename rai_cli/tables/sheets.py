@@ -1,23 +1,29 @@
-"""A user's file as named columns of cells, whatever its format: delimited text, Parquet or Excel."""
+"""A user's file as named columns of cells, whatever its format: text, a workbook, or one with types."""
 
 import codecs
+import re
+from collections import deque
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
 
+from rai_cli.basics.settings import as_names, check_count
 from rai_cli.errors import InputError, unknown
 from rai_cli.system.files import existing
-from rai_cli.tables.archives import Packed, members, seekable
-from rai_cli.tables.delimited import find_layout, reading, text_batches
-from rai_cli.tables.header import column_names, name_key
-from rai_cli.tables.limits import check_size
-from rai_cli.tables.trimming import totals_word, trimmed
-from rai_cli.tables.workbooks import read_workbook
+from rai_cli.tables.archives import Packed, blocks, members, reading, unpacked
+from rai_cli.tables.delimited import find_layout, text_batches
+from rai_cli.tables.formats import READERS, is_parquet, read_typed
+from rai_cli.tables.header import name_key
+from rai_cli.tables.limits import check_size, measured
+from rai_cli.tables.trimming import blanked, lacks_header, totals_word, trimmed
+from rai_cli.tables.workbooks import WORKBOOKS, read_workbook
 
-_NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".pkl", ".feather", ".dta", ".sav", ".npy", ".npz")
+_NOT_READ = ".numbers", ".json", ".pkl", ".feather", ".sav", ".npy", ".npz"
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass(frozen=True)
@@ -30,12 +36,23 @@ class ReadOptions:
     dates: str | None = None  # "day-first" or "month-first"
     categories: Sequence[str] = ()  # columns to take as text, exactly as it is spelled
     numbers: Sequence[str] = ()  # columns to take as numbers, even with leading zeros
+    missing: Sequence[str] = ()  # more words for a missing value
+    columns: Sequence[str] = ()  # the names of the columns of a text file that has no header
+    separator: str | None = None
+    first_year: int | None = None  # of the hundred that two-digit years lie in
     prefix: str = ""  # of these options' names where the user gives them: "dataset." or "--"
 
     def __post_init__(self) -> None:
         for name, choices in ("decimal", ["point", "comma"]), ("dates", ["day-first", "month-first"]):
             if getattr(self, name) not in (None, *choices):
                 raise unknown(f"choice of {self.prefix}{name} called", getattr(self, name), choices)
+        for name in "categories", "numbers", "missing", "columns":
+            object.__setattr__(self, name, as_names(getattr(self, name)))
+        object.__setattr__(self, "separator", _SEPARATORS.get(str(self.separator).lower(), self.separator))
+        if self.separator is not None and not re.fullmatch(r"[,;\t| :~#!/@&=]", str(self.separator)):
+            raise InputError(f"{self.prefix}separator must be one mark, or tab or space, not {self.separator!r}.")
+        if self.first_year is not None:
+            check_count("The first year", self.first_year, least=1000)
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
@@ -85,56 +102,66 @@ class Sheet:
 def read_sheet(path: str | Path, expected: Collection[str], options: ReadOptions) -> Sheet:
     """The table in a file, without what stands around it. `expected` names help to find its header."""
     path = existing(path)
-    if not path.is_file():
-        raise InputError(f"{path} is not a file. Name a CSV, TSV, Parquet or Excel file.")
-    if not path.stat().st_size:
-        raise InputError(f"{path} is empty. Export it again.")
-    check_size(path, size=path.stat().st_size)
     with reading(path, f", or name its encoding, as in {options.prefix}encoding=cp1252"):
-        names = [member.name for member in members(path)]
-        if len(names) != 1:
-            raise InputError(f"{path} should hold one table, and holds {', '.join(names[:8]) or 'none'}. Unpack it.")
-        for member in members(path):
-            sheet = _read(path, member, expected, options)
+        sheet = Sheet(path, read_typed(path, path)) if is_parquet(path) else _read(path, expected, options)
     if not sheet.cells.num_columns:
         raise InputError(f"{path} is empty. Export it again.")
-    sheet.cells = trimmed(sheet.cells)
+    sheet.cells = blanked(trimmed(sheet.cells), options.missing)
     if sheet.cells.num_rows > 2 and (word := totals_word(sheet.cells)):
         sheet.notes.append(f"The last row of {path.name} is headed {word!r}, so it is not taken as data.")
         sheet.cells = sheet.cells.slice(0, sheet.cells.num_rows - 1)
     if not sheet.cells.num_rows:
         raise InputError(f"{path} has a header but no rows.")
+    if sheet.separator and not options.columns:
+        _check_header(sheet, expected, options)
     return sheet
 
 
-def _read(path: Path, member: Packed, expected: Collection[str], options: ReadOptions) -> Sheet:
-    if member.suffix in _NOT_READ:
-        raise InputError(f"{path}: {member.suffix} files are not read here. Save it as CSV, Parquet or .xlsx.")
-    if member.suffix in (".parquet", ".pq"):
-        return Sheet(path, _parquet(path, member))
-    if member.suffix in (".xlsx", ".xlsm"):
-        return Sheet(path, read_workbook(path, member, expected, options.sheet, options.prefix))
-    layout = find_layout(member, expected, encoding=options.encoding)
+def is_text(path: Path) -> bool:
+    return not is_parquet(path) and not any(each.suffix in (*READERS, *WORKBOOKS) for each in members(path))
+
+
+def _read(path: Path, expected: Collection[str], options: ReadOptions) -> Sheet:
+    check_size(path, size=path.stat().st_size)
+    if len(names := [member.name for member in members(path)]) != 1:
+        raise InputError(f"{path} should hold one table, and holds {', '.join(names[:8]) or 'none'}. Unpack it.")
+    with closing(members(path)) as found:
+        if (member := next(found)).suffix in _NOT_READ:
+            raise InputError(f"{path}: {member.suffix} files are not read here. Save it as CSV, Parquet or .xlsx.")
+        if member.suffix not in (*READERS, *WORKBOOKS):
+            return _read_text(path, member, expected, options)
+        with unpacked(path, member) as source:
+            if member.suffix in READERS:
+                return Sheet(path, read_typed(source, path))
+            return Sheet(path, read_workbook(source, path, expected, options.sheet, options.prefix))
+
+
+def _read_text(path: Path, member: Packed, expected: Collection[str], options: ReadOptions) -> Sheet:
+    layout = find_layout(member, expected, options.columns or None, options.encoding, options.separator)
+    if options.columns and not layout.names:
+        raise InputError(f"{path} has no row of {len(options.columns)} cells. Check the columns and the separator.")
     check_size(path, columns=len(layout.names))
-    batches, rows, size = [], 0, 0
-    for batch in text_batches(member, layout) if layout.names else ():
-        batches.append(batch)
-        rows, size = rows + batch.num_rows, size + batch.nbytes - 8 * batch.num_rows * batch.num_columns
-        check_size(path, rows, batch.num_columns, size)
-    schema = pa.schema([(name, pa.large_string()) for name in layout.names])
-    return Sheet(path, pa.Table.from_batches(batches, schema), layout.separator)
+
+    def measure() -> None:
+        deque(blocks(path, member, len(layout.names)), maxlen=0)
+
+    if layout.padded:  # it is then held whole
+        measure()
+    batches = measured(text_batches(member, layout), measure) if layout.names else ()
+    cells = pa.Table.from_batches(batches, pa.schema(dict.fromkeys(layout.names, pa.string())))
+    check_size(path, cells.num_rows, cells.num_columns, cells.nbytes - 4 * cells.num_rows * cells.num_columns)
+    return Sheet(path, cells, layout.separator)
 
 
-def _parquet(path: Path, member: Packed) -> pa.Table:
-    from pyarrow import parquet
-
-    with parquet.ParquetFile(seekable(path, member)) as file:
-        check_size(path, file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read()
-    columns = [
-        pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.large_string())
-        if pa.types.is_nested(column.type) or pa.types.is_binary(column.type)
-        else column
-        for column in table.columns
-    ]
-    return pa.table(columns, names=column_names(table.column_names))
+def _check_header(sheet: Sheet, expected: Collection[str], options: ReadOptions) -> None:
+    names, naming = sheet.cells.column_names, options.naming("columns", ["NAME", "NAME", "..."])
+    if len(names) == 1 and " " in names[0] and not all(map(sheet.find, expected)):
+        raise InputError(
+            f"{sheet.path} reads as one column, {names[0][:40]!r}. If spaces part its columns, add "
+            f"{options.prefix}separator=space; and if it has no header, name them: {naming}"
+        )
+    if lacks_header(sheet.cells):
+        raise InputError(
+            f"{sheet.path} has no header: its first row is {', '.join(names[:4])}... "
+            f"Name its {len(names)} columns: {naming}"
+        )

@@ -119,7 +119,9 @@ def test_groups_that_do_not_differ_seldom_get_a_finding(kind, most_rows, simulat
 def test_without_labels_it_gives_selection_rates_and_impact_ratios(people, rai_audit):
     table = people.assign(fit=people.p - 0.12 * (people.sex == "F"), race=people.plan.mask(people.index < 300))
     table.drop(columns="y").to_csv("applicants.csv", index=False)
-    code, out, err = rai_audit("applicants.csv", *"--score fit --top 0.1 --by sex,race --order 2 --out out".split())
+    code, out, err = rai_audit(
+        "applicants.csv", *["--score", "fit", "--top", "0.1", "--by", "sex,race", "--order", "2", "--out", "out"]
+    )
     assert code == 0, err
     chosen = table.fit >= table.fit.nlargest(1_200).min()
     metrics = pd.read_csv("out/metrics.csv").set_index(["metric", "group"]).value

@@ -155,3 +155,11 @@ def test_a_matrix_of_features_is_rescaled_as_in_training(rai_run, rai_predict, l
     np.save("narrow.npy", x[:, :3])
     assert "3 features" in rai_predict(result.folder, "narrow.npy")[2]
     assert ".npy" in rai_predict(result.folder, "loans.csv")[2]
+
+
+def test_blocks_of_rows_give_what_the_whole_does(loans, fit, rai_predict, monkeypatch):
+    folder = fit().folder
+    whole = rai_predict(folder, "loans.csv")[1]
+    monkeypatch.setattr("rai_cli.runner.predicting._BLOCK", 1)
+    monkeypatch.setattr("rai_cli.runner.predicting._FEWEST_IN_BLOCK", 150)
+    assert rai_predict(folder, "loans.csv")[1] == whole

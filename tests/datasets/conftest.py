@@ -27,12 +27,14 @@ def people():
 
 @pytest.fixture
 def server():
-    """A loopback server of `files` (path -> bytes). It promises `missing` more bytes than it sends."""
-    state = SimpleNamespace(files={}, requests=[], missing=0)
+    """A loopback server of `files` (path -> bytes). It promises `missing` more bytes, and is `busy` so often."""
+    state = SimpleNamespace(files={}, requests=[], missing=0, busy=0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(self.path)
+            if len(state.requests) <= state.busy:
+                return self.send_error(503)
             if self.path not in state.files:
                 return self.send_error(404)
             self.send_response(200)

@@ -66,3 +66,16 @@ def test_checksums_guard_downloads_and_parallel_jobs_share_one(server, tmp_path)
         paths = list(pool.map(lambda _: fetch(f"{server.url}/a.csv", "a.csv", None, True, checksum), range(4)))
     assert {path.read_bytes() for path in paths} == {b"x\n1\n"}
     assert len(server.requests) == 1
+
+
+def test_a_busy_server_is_asked_again_and_the_file_is_as_readable_as_any(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("rai_cli.datasets.download._BACKOFF_S", 0)
+    server.files["/a.csv"], server.busy = b"x\n1\n", 2
+    path = fetch(f"{server.url}/a.csv", "a.csv", tmp_path, True, hashlib.sha256(b"x\n1\n").hexdigest())
+    (tmp_path / "other").touch()
+    assert len(server.requests) == 3 and path.stat().st_mode == (tmp_path / "other").stat().st_mode
+
+
+def test_a_failure_of_tls_is_called_that(server, tmp_path):
+    with pytest.raises(InputError, match="TLS"):
+        fetch(f"{server.url.replace('http', 'https')}/a.zip", "a.zip", tmp_path, True, None)

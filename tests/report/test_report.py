@@ -121,7 +121,7 @@ def test_unfinished_jobs_are_named_and_a_resumed_run_renews_every_format(tmp_pat
     [
         (["nowhere"], "There is no folder nowhere"),
         (["paper"], "not a folder of results"),
-        (["SWEEP", "-o", "paper"], "would be overwritten"),
+        (["SWEEP", "-o", "paper"], "that no report wrote"),
         (["SWEEP", "-o", "paper/report.tex"], "is a file"),
     ],
 )

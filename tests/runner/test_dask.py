@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -16,34 +17,64 @@ LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-d
 
 @pytest.fixture
 def cluster(tmp_path, unreliable):
-    processes = []
+    """The address of a scheduler, and a function that adds a worker."""
+    processes, contact = [], tmp_path / "scheduler.json"
 
     def start(*arguments):
         folder = tmp_path / f"machine{len(processes)}"
         folder.mkdir()
-        processes.append(subprocess.Popen([sys.executable, "-m", "dask", *arguments, *LOOPBACK], cwd=folder))
+        command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", contact, *LOOPBACK]
+        processes.append(subprocess.Popen(command, cwd=folder))
+        return processes[-1]
 
-    contact = tmp_path / "scheduler.json"
     try:
-        start("scheduler", "--port", "0", "--scheduler-file", contact)
-        for _ in range(2):
-            start("worker", "--scheduler-file", contact, "--nthreads", "1", "--no-nanny")
-        for _ in range(600):
-            if contact.exists() and contact.read_text().endswith("}"):
-                break
-            time.sleep(0.1)
-        address = json.loads(contact.read_text())["address"]
-        with distributed.Client(address) as client:
-            client.wait_for_workers(2, timeout=60)
-        yield address, processes[1:]
+        start("scheduler", "--port", "0")
+        wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
+        yield json.loads(contact.read_text())["address"], lambda: start("worker", "--nthreads", "1", "--no-nanny")
     finally:
         for process in processes:
             process.kill()
             process.wait()
 
 
+def wait_until(condition):
+    for _ in range(1_200):
+        if condition():
+            return
+        time.sleep(0.1)
+    pytest.fail("it never came about")
+
+
+def test_only_workers_fit_whenever_they_come_and_go(cluster, unreliable, rai_run, tmp_path):
+    address, add_worker = cluster
+    (notes := tmp_path / "fitted_by").mkdir()
+
+    def come_and_go():
+        wait_until(Path("out/manifest.json").exists)
+        first = add_worker()
+        wait_until((notes / str(first.pid)).exists)
+        late = add_worker()
+        wait_until((notes / str(late.pid)).exists)
+        for worker in first, late:
+            worker.terminate()
+            worker.wait()
+        last = add_worker()
+        wait_until((notes / str(last.pid)).exists)
+        (notes / "hurry").touch()
+        return {"hurry", *(str(worker.pid) for worker in (first, late, last))}
+
+    with ThreadPoolExecutor(1) as pool:
+        workers = pool.submit(come_and_go)
+        options = "seeds=60", f"hypothesis.notes={notes}", "backend=dask", f"scheduler={address}"
+        result = rai_run(*unreliable, *options, out="out")
+    assert {path.name for path in notes.iterdir()} == workers.result() and result.errors.seed.nunique() == 60
+    assert result.err.count("Waiting for a Dask worker") == 2
+    assert "command_versions" in json.loads(Path("out/manifest.json").read_text())
+
+
 def test_dask_gives_the_local_table_also_when_a_worker_is_killed_midway(cluster, unreliable, rai_run, tmp_path):
-    address, workers = cluster
+    address, add_worker = cluster
+    workers = [add_worker(), add_worker()]
     sweep = ["-m", *unreliable, "algo=erm,prepend", "seeds=10"]
     on_dask = ["backend=dask", f"scheduler={address}"]
     local = rai_run(*sweep).errors

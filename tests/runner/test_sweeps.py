@@ -145,3 +145,16 @@ def test_a_full_disk_leaves_no_corrupt_file(rai_run, monkeypatch):
     assert "No space left on device" in result.err
     assert (table("out"), len(list(Path("out/jobs").iterdir()))) == (before, 2)
     assert rai_run(*QUICK, "seeds=4", out="out").code == 0
+
+
+@pytest.mark.parametrize("forks", [True, False])
+def test_sigterm_writes_the_tables_and_leaves_no_worker(forks, unreliable, tmp_path, monkeypatch):
+    if not forks:
+        (tmp_path / "sitecustomize.py").write_text("from rai_cli.runner import children\nchildren.CAN_FORK = False\n")
+        monkeypatch.setenv("PYTHONPATH", os.pathsep.join([os.environ["PYTHONPATH"], str(tmp_path)]))
+    process = start_and_wait_for(3, [*unreliable, "seeds=200", "hypothesis.pause=0.03"])
+    workers = psutil.Process(process.pid).children()
+    process.terminate()
+    process.communicate(timeout=30)  # ends when the workers, which hold the pipe too, have left
+    assert process.returncode == 143 and workers
+    assert table("cut").count("\n") - 1 == len(Results.open("cut").errors) >= 12

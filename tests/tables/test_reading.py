@@ -15,7 +15,7 @@ from rai_cli import read_table
 from rai_cli.errors import InputError
 from rai_cli.spelling import text as spelling
 from rai_cli.tables import limits
-from rai_cli.tables.delimited import numbers
+from rai_cli.tables.public import numbers
 from rai_cli.tables.writing import write_cells, write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

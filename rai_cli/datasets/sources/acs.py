@@ -14,7 +14,7 @@ from rai_cli.datasets.sources import census
 from rai_cli.errors import InputError, unknown
 from rai_cli.system.files import existing
 from rai_cli.tables.columns import Column, Inputs
-from rai_cli.tables.delimited import require
+from rai_cli.tables.public import require
 
 # Each task's name in folktables, and the columns that its filter reads.
 TASKS = {
@@ -36,6 +36,7 @@ GROUPS = {
     "sex": ("SEX", {"S1": "SEX == 1", "S2": "SEX == 2"}),
     "age": ("AGEP", {"A1": "AGEP <= 65", "A2": "AGEP > 65"}),
 }
+_SUPPRESSED = 888  # in place of the minutes to work, in 2023
 _RECODED_IN = {"OCCP": 2018, "PUMA": 2022, "POWPUMA": 2022}
 
 
@@ -70,11 +71,17 @@ def load(
         *(c.upper() for c in group_columns if c.casefold() not in taken),
     ]
     states, years = as_list(states), list(dict.fromkeys(as_list(years)))
-    file = existing(path) if path else None
+    file, notes = existing(path) if path else None, list[str]()
     if file and file.is_file():
         releases: Sequence[tuple[Path, int | None]] = [(file, None)]
     else:
-        states, years = _every(states or ["CA"]), years or [2016]
+        years, named = years or [2016], list(map(str.upper, map(str, states)))
+        states = _every(states or ["CA"])
+        for each in years:
+            census.check_release(each, horizon)
+        if named == ["ALL"] and _lacks_only_dc(states, years, horizon, file or data_folder(data_dir)):
+            states.remove("DC")
+            notes.append("DC is left out, as folktables leaves it out and the folder has every state but it.")
         releases = _person_files(states, years, horizon, file, data_dir, download, base_url)
 
     files = {str(source): sha256(source) for source, _ in releases}
@@ -102,7 +109,8 @@ def load(
         rows_read=len(people),
         cluster=False,
         inputs=Inputs(tuple(Column(name, "number", blank=0) for name in problem.features)),
-        notes=[
+        notes=notes
+        + [
             f"The Census Bureau changed the codes of {column} in {year}, so they differ between the pooled years."
             for column, year in _RECODED_IN.items()
             if column in problem.features and pooled and pooled[0] < year <= pooled[-1]
@@ -120,8 +128,6 @@ def _person_files(
     base_url: str,
 ) -> list[tuple[Path, int]]:
     """With their years. Nothing is downloaded into a `folder` that the user named."""
-    for year in years:
-        census.check_release(year, horizon)
     files = []
     for year, state in product(years, states):
         file = census.find_person_file(state, year, horizon, folder or data_folder(data_dir))
@@ -132,6 +138,13 @@ def _person_files(
             )
         files.append((file or census.fetch_person_file(state, year, horizon, data_dir, download, base_url), year))
     return files
+
+
+def _lacks_only_dc(states: Sequence[str], years: Sequence[int], horizon: str, folder: Path) -> bool:
+    absent = {
+        state for state, year in product(states, years) if not census.find_person_file(state, year, horizon, folder)
+    }
+    return absent == {"DC"}
 
 
 def _every(states: Sequence[str]) -> list[str]:
@@ -161,7 +174,7 @@ def _apply(task: str, problem: Any, people: pd.DataFrame) -> pd.DataFrame:
         "income": folktables.adult_filter,
         "public_coverage": folktables.public_coverage_filter,
         "mobility": lambda rows: rows[~((rows.AGEP <= 18) | (rows.AGEP >= 35))],
-        "travel_time": folktables.travel_time_filter,
+        "travel_time": lambda rows: folktables.travel_time_filter(rows[rows.JWMNP != _SUPPRESSED]),
     }
     kept = filters[task](people) if task in filters else people
     return kept.assign(label=problem.target_transform(kept[problem.target]).astype("int8"))

@@ -10,7 +10,7 @@ from rai_cli.datasets.dataset import Dataset
 from rai_cli.datasets.download import fetch
 from rai_cli.errors import InputError, unknown
 from rai_cli.system.files import existing
-from rai_cli.tables.delimited import numbers, read_columns, require
+from rai_cli.tables.public import numbers, read_columns, require
 
 BASE_URL = "https://archive.ics.uci.edu/ml/machine-learning-databases/adult"
 _CHECKSUMS = {

@@ -9,7 +9,7 @@ import pandas as pd
 from rai_cli.datasets.cache import cached_table
 from rai_cli.datasets.download import fetch
 from rai_cli.errors import InputError, unknown
-from rai_cli.tables.delimited import numbers, read_columns
+from rai_cli.tables.public import numbers, read_columns
 
 BASE_URL = "https://www2.census.gov/programs-surveys/acs/data/pums"
 
@@ -22,7 +22,7 @@ STATES = {state: code for code, state in enumerate(_BY_CODE.split(), 1) if state
 _RELATIONSHIPS = dict(
     zip(range(20, 39), (0, 1, 13, 1, 13, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16, 17), strict=True)
 )
-_RENAMED = {"RELP": ("RELSHIPP", _RELATIONSHIPS), "JWTR": ("JWTRNS", {3: 4, 4: 5, 5: 3}), "ST": ("STATE", {})}
+RENAMED = {"RELP": ("RELSHIPP", _RELATIONSHIPS), "JWTR": ("JWTRNS", {3: 4, 4: 5, 5: 3}), "ST": ("STATE", {})}
 _CACHE_VERSION = 1
 
 
@@ -73,9 +73,9 @@ def read_people(path: Path, digest: str, codes: Sequence[str], others: Sequence[
     """The file's columns among `codes`, which must be numbers, and `others`, with the names and codes of 2016."""
 
     def parse() -> pd.DataFrame:
-        later = [_RENAMED[name][0] for name in codes if name in _RENAMED]
+        later = [RENAMED[name][0] for name in codes if name in RENAMED]
         people = read_columns(path, [*others, *codes, *later])
-        for name, (later_name, earlier_codes) in _RENAMED.items():
+        for name, (later_name, earlier_codes) in RENAMED.items():
             if later_name in later and later_name in people and name not in people:
                 people[name] = numbers(people[later_name], path).replace(earlier_codes)
         # Every code and amount in these files is exact in 32 bits.

@@ -6,9 +6,9 @@ import pandas as pd
 from rai_cli.datasets.cache import sha256
 from rai_cli.datasets.dataset import Dataset
 from rai_cli.datasets.download import fetch
-from rai_cli.errors import unknown
+from rai_cli.errors import InputError, unknown
 from rai_cli.system.files import existing
-from rai_cli.tables.delimited import numbers, read_columns, require
+from rai_cli.tables.public import numbers, read_columns, require
 
 BASE_URL = "https://raw.githubusercontent.com/propublica/compas-analysis/bafff5da3f2e45eca6c2d5055faad269defd135a"
 CHECKSUM = "sha256:c451db85908b2f7fef1d83203bedf6b71ecda0d5af468d82ae62178f91d0cc7d"
@@ -18,6 +18,7 @@ _FILE = "compas-scores-two-years.csv"
 _COUNTS = ["juv_fel_count", "juv_misd_count", "juv_other_count", "priors_count"]
 _LABELS = ["two_year_recid", "is_recid"]
 _NUMBERS = ["age", *_COUNTS, "days_b_screening_arrest", *_LABELS]
+_OF_ITS_SIBLING = "two_year_recid.1"
 _WORDS = ["sex", "race", "age_cat", "c_charge_degree", "score_text"]
 
 
@@ -43,7 +44,12 @@ def load(
         raise unknown("COMPAS label", label, _LABELS)
     url = f"{base_url.rstrip('/')}/{_FILE}"
     file = existing(path) if path else fetch(url, f"compas/{_FILE}", data_dir, download, checksum)
-    read = read_columns(file, _NUMBERS + _WORDS)
+    read = read_columns(file, [*_NUMBERS, *_WORDS, _OF_ITS_SIBLING])
+    if _OF_ITS_SIBLING in read:
+        raise InputError(
+            f"{file} has two columns named two_year_recid, as ProPublica's file on violent recidivism does. "
+            f"dataset=compas needs {_FILE}; for this one, use dataset=table."
+        )
     require(read, _NUMBERS + _WORDS, file, "ProPublica's COMPAS file")
     table = read.assign(**{name: numbers(read[name], file) for name in _NUMBERS})
     if filter:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -38,7 +39,7 @@ def backbone_features(backbone: str, image_size: int, download: bool) -> Embed:
     """The pooled output of a Hugging Face model, by name or folder, on a GPU if there is one."""
     require_vision()
     import torch
-    from transformers import AutoModel
+    from transformers import AutoModel, ImageProcessingMixin
 
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
@@ -49,7 +50,12 @@ def backbone_features(backbone: str, image_size: int, download: bool) -> Embed:
     if model.main_input_name != "pixel_values":
         raise InputError(f"The backbone {backbone!r} is not an image model. Check dataset.backbone.")
     model = model.to(device, torch.float32).eval()
-    mean, deviation = torch.tensor([_IMAGENET_MEAN, _IMAGENET_DEVIATION], device=device)[..., None, None]
+    own: dict[str, Any] = {}
+    with suppress(OSError):  # it may not say
+        own = ImageProcessingMixin.get_image_processor_dict(backbone, local_files_only=not download)[0]
+    scaling = own.get("image_mean", _IMAGENET_MEAN), own.get("image_std", _IMAGENET_DEVIATION)
+    scaling = scaling if own.get("do_normalize", True) else (0.0, 1.0)
+    mean, deviation = (torch.tensor(each, device=device).reshape(-1, 1, 1) for each in scaling)
     # A pooler with weights is often missing from the checkpoint, and would then be random.
     pools = not any("pooler" in name for name, _ in model.named_parameters())
     takes = inspect.signature(model.forward).parameters

@@ -1,4 +1,4 @@
-"""A user's own table: CSV, TSV, Parquet or Excel, with one column as the label."""
+"""A user's own table: in any format that is read, with one column as the label."""
 
 import re
 from collections.abc import Sequence
@@ -13,13 +13,16 @@ from rai_cli.basics.settings import as_names
 from rai_cli.datasets.cache import sha256
 from rai_cli.datasets.dataset import IF_INDEPENDENT, Dataset
 from rai_cli.errors import InputError
+from rai_cli.groups.rules import spell
 from rai_cli.splits.clusters import Clusters, find_identifier, may_identify
 from rai_cli.splits.searched import SEARCHED, load_searched
 from rai_cli.tables.columns import Column, Inputs, Reader
 from rai_cli.tables.header import name_key
-from rai_cli.tables.roles import check_filled, read_weights
+from rai_cli.tables.roles import only_labelled, read_weights
 from rai_cli.tables.screening import GIVES_AWAY, SUSPECT, error_left, is_identifier
 from rai_cli.tables.sheets import ReadOptions, Sheet, read_sheet
+
+_MOST_CLASSES_SCREENED = 6
 
 
 def load(
@@ -45,6 +48,10 @@ def load(
     group_columns: Sequence[str] = (),
     first_seed: int = 0,
     audit: str | None = None,
+    missing: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    separator: str | None = None,
+    first_year: int | None = None,
 ) -> Dataset:
     """The features are every column but the label, the weight, identifiers and those to `drop`, unless listed.
 
@@ -54,7 +61,9 @@ def load(
     """
     if not path or not label:
         raise InputError("dataset=table needs a file and its label column: dataset.path=FILE dataset.label=COLUMN.")
-    options = ReadOptions(sheet, encoding, decimal, dates, as_names(categories), as_names(numbers), "dataset.")
+    options = ReadOptions(
+        sheet, encoding, decimal, dates, categories, numbers, missing, columns, separator, first_year, "dataset."
+    )
     label, weight = str(label), str(weight) if weight else None
     named = [label, *as_names(weight), *as_names(features), *group_columns]
     training = read_sheet(path, named, options).spelled_as(named)
@@ -64,8 +73,7 @@ def load(
     others = [name for name in training.cells.column_names if _is_mentioned(name, group_columns)]
 
     reader = Reader(training, options)
-    columns, table = reader.infer_all(dict.fromkeys([*candidates, *others, label]))
-    check_filled(table[label], training)
+    read, table = reader.infer_all(dict.fromkeys([*candidates, *others, label]))
     meant = [*kept, *(() if features is None else candidates)]  # the user chose these, whatever they look like
     time, named_cluster = (
         training.require(str(each)) if isinstance(each, str | int) and not isinstance(each, bool) else None
@@ -77,14 +85,15 @@ def load(
     cluster = found.column if found else named_cluster or cluster
     splitting = [name for name in (cluster, time) if isinstance(name, str)]
     for column, values in map(reader.infer, sorted(set(splitting) - set(table))):
-        columns, table = [*columns, column], table.assign(**{column.name: values})
+        read, table = [*read, column], table.assign(**{column.name: values})
     chosen = _usable(
         table[[name for name in candidates if name in meant or name not in splitting]], meant, training, options
     )
-    columns = [column for column in columns if column.name in (*chosen, *others, *splitting, label)]
-    table = table[[column.name for column in columns]]
+    read = [column for column in read if column.name in (*chosen, *others, *splitting, label)]
+    table = table[[column.name for column in read]]
     if weight:
         table = table.assign(**{weight: read_weights(reader, weight)})
+    table = only_labelled(table, label, training.notes)
     files = {str(training.path): sha256(training.path)}
     test_rows = never_test = None
     if audit and not test_path:
@@ -98,10 +107,10 @@ def load(
         if (digest := sha256(testing.path)) in files.values():
             raise InputError(f"{testing.path} is the training file again. Leave out dataset.test_path to split it.")
         files[str(testing.path)] = digest
-        test_rows = np.arange(testing.cells.num_rows) + len(table)
         is_optional = found and found.column not in chosen and testing.find(str(found.column)) is None
-        needed = [column for column in columns if not (is_optional and column.name == cluster)]
-        table = _joined(table, _test_table(Reader(testing, options), needed, table[label], weight))
+        needed = [column for column in read if not (is_optional and column.name == cluster)]
+        tested = _test_table(Reader(testing, options), needed, table[label], weight)
+        table, test_rows = _joined(table, tested), np.arange(len(tested)) + len(table)
         training.notes += testing.notes
     dataset = Dataset(
         name=training.path.name,
@@ -114,7 +123,7 @@ def load(
         weight=weight,
         files=files,
         notes=training.notes,
-        inputs=Inputs(tuple(column for column in columns if column.name != label)),
+        inputs=Inputs(tuple(column for column in read if column.name != label), missing=tuple(options.missing)),
         cluster=cluster,
         time=time,
         validation_size=validation_size,
@@ -174,19 +183,22 @@ def _usable(table: pd.DataFrame, kept: Sequence[str], sheet: Sheet, options: Rea
 
 def _test_table(reader: Reader, columns: list[Column], labels: pd.Series, weight: str | None) -> pd.DataFrame:
     table = reader.frame({column.name: reader.read(column) for column in columns})
+    table = table.assign(**{weight: read_weights(reader, weight)}) if weight else table
+    table = only_labelled(table, labels.name, reader.sheet.notes)
     own = table[labels.name]
-    check_filled(own, reader.sheet)
     if labels.dtype.kind == "O" and not own.isin(labels.unique()).any():
         raise InputError(
             f"{reader.sheet.path} has labels such as {own.iloc[0]!r}, and the training file has labels such as "
             f"{labels.iloc[0]!r}. Spell them alike."
         )
-    return table.assign(**{weight: read_weights(reader, weight)}) if weight else table
+    return table
 
 
 def _joined(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
     words = [name for name, values in train.items() if isinstance(values.dtype, pd.CategoricalDtype)]
-    return pd.concat([train, test], ignore_index=True).astype(dict.fromkeys(words, "category"))
+    joined = pd.concat([train, test], ignore_index=True).astype(dict.fromkeys(words, "category"))
+    joined.attrs = train.attrs
+    return joined
 
 
 def _check_giveaways(dataset: Dataset, names: list[str], seed: int, dropped: list[str], options: ReadOptions) -> None:
@@ -205,3 +217,11 @@ def _check_giveaways(dataset: Dataset, names: list[str], seed: int, dropped: lis
         f"{name!r} alone removes {1 - share:.0%} of the error. Check that it is known before the outcome."
         for name, share in left[left <= SUSPECT].items()
     ]
+    counts, others = rows[dataset.label].value_counts(), rows[left.index[left > SUSPECT]]
+    for value in counts.index if 2 < len(counts) <= _MOST_CLASSES_SCREENED else ():
+        left = error_left(others, rows[dataset.label] == value, dataset.cluster_of(train))
+        for name in left.index[left <= GIVES_AWAY]:
+            dataset.notes.append(
+                f"{name!r} alone tells the class {spell(value)}. Check that it is known before the outcome."
+            )
+            others = others.drop(columns=name)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
@@ -61,7 +62,8 @@ class Backend:
         previous: Any = start and start.model
         model = deepcopy(previous).set_params(warm_start=True) if _resumes(previous, rows.y) else clone(estimator)
         weighted = {} if rows.weights is None or (rows.weights == 1).all() else {weight_argument(model): rows.weights}
-        model.fit(blank.expanded(rows.features), rows.y, **weighted, **self.arguments(model, blank))
+        with config_context(enable_metadata_routing=False):  # the weights are ours, and go to a Pipeline's step by name
+            model.fit(blank.expanded(rows.features), rows.y, **weighted, **self.arguments(model, blank))
         return model
 
     def arguments(self, model: Any, blank: Hypothesis) -> dict[str, Any]:

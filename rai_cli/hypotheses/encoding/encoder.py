@@ -72,6 +72,11 @@ class Standardised:
         numbers = _numbers(values)
         missing = np.isnan(numbers)
         numbers, weights = (numbers[~missing], counts[~missing]) if missing.any() else (numbers, counts)
+        if (far := outlandish(numbers[weights > 0])) is not None:
+            raise InputError(
+                f"The column {values.name!r} holds {far:.6g}, beside which its other values would all look alike. "
+                "Correct it or leave it blank; if it is right, take the column's logarithm."
+            )
         total = weights.sum() or 1.0
         mean = float(weights @ numbers / total)
         scale = float(np.sqrt(weights @ (numbers - mean) ** 2 / total))
@@ -144,6 +149,16 @@ class Encoder:
     def _require_columns(self, table: pd.DataFrame) -> None:
         if absent := [column for column in self.columns if column not in table]:
             raise InputError(f"The model needs the column {', '.join(map(repr, absent))}, which the data lacks.")
+
+
+def outlandish(numbers: Floats) -> float | None:
+    """A value that lies a million times further out than the bulk of them is wide, or is too large to square."""
+    if not len(numbers):
+        return None
+    some = np.sort(numbers[:: 1 + len(numbers) // 1_000])
+    low, high = some[len(some) // 10], some[-1 - len(some) // 10]
+    far = max(numbers.min(), numbers.max(), key=lambda each: abs(each - low))
+    return float(far) if abs(far) > 1e150 or 0 < 1e6 * (high - low) < abs(far - low) else None
 
 
 def distinct_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, Ints]:

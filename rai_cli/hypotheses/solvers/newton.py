@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_solve
+from scipy.special import logsumexp
 
 from rai_cli.basics.arrays import Floats, Ints, Matrix
 from rai_cli.hypotheses.encoding.factored import plain, squared
@@ -34,6 +35,7 @@ class LogisticProblem:
     ridge: float
     centre: Floats | float = 0.0
     rounds_chances: bool = False  # to single precision, in which exp is three times as quick
+    spreads: Floats | None = None  # each feature's usual size, if a few of its values may be far larger
 
     def __post_init__(self) -> None:
         self.binary = self.tallies.shape[1] == 2
@@ -60,6 +62,18 @@ class LogisticProblem:
         of_loss = np.vstack([self.transposed @ residuals, residuals.sum(axis=0, dtype=float)])
         return of_loss + self.penalty * (coefficients - self.centre)
 
+    def value(self, coefficients: Floats) -> float:
+        scores = self.scores(coefficients)
+        normalisers = np.logaddexp(0, scores) if self.binary else logsumexp(scores, axis=1, keepdims=True)
+        penalty = self.penalty * (coefficients - self.centre) ** 2 / 2
+        return float(np.vdot(self.totals, normalisers) - np.vdot(self.targets, scores) + penalty.sum())
+
+    def hidden_gain(self, gradient: Floats) -> float:
+        """Twice what the usual rows might yet gain, once a far row is fitted and its curvature is gone."""
+        if self.spreads is None:
+            return 0.0
+        return float((gradient**2 / (self.totals.sum() * self.spreads[:, None] ** 2 + self.penalty + 1e-300)).sum())
+
     @cached_property
     def squares(self) -> Matrix:
         return squared(self.X)
@@ -79,11 +93,11 @@ def solve(problem: LogisticProblem, start: Floats, tol: float, max_iter: int) ->
     if sparse.issparse(X) and X.shape[1] > 200:
         used[:-1] = np.bincount(X.indices, minlength=X.shape[1])
     if used.mean() > 0.9 or used.sum() == 1:
-        return _descend(problem, start, tol, max_iter)
+        return descend(problem, start, tol, max_iter)
     # A small group lacks most categories. Their slopes rest at the centre, and the Hessian is far smaller without them.
     solution = np.zeros_like(start) + problem.centre
     narrow = replace(problem, X=X[:, used[:-1]], centre=solution[used])
-    solution[used], iterations = _descend(narrow, start[used], tol, max_iter)
+    solution[used], iterations = descend(narrow, start[used], tol, max_iter)
     return solution, iterations
 
 
@@ -93,10 +107,10 @@ def _rough_solution(problem: LogisticProblem, start: Floats) -> Floats:
     if stride < 3 or not (tallies := problem.tallies[::stride]).any(axis=0).all():
         return start
     few = replace(problem, X=problem.X[::stride], tallies=tallies * stride, ridge=problem.ridge * stride**0.5)
-    return _descend(few, start, tol=1e-3, max_iter=20)[0]
+    return descend(few, start, tol=1e-3, max_iter=20)[0]
 
 
-def _descend(problem: LogisticProblem, start: Floats, tol: float, max_iter: int) -> tuple[Floats, int]:
+def descend(problem: LogisticProblem, start: Floats, tol: float, max_iter: int) -> tuple[Floats, int]:
     coefficients = start.copy()
     scores = problem.scores(coefficients)
     gradient = problem.gradient(coefficients, problem.residuals(scores))
@@ -108,12 +122,13 @@ def _descend(problem: LogisticProblem, start: Floats, tol: float, max_iter: int)
         direction = memory.direction(gradient, precondition)
         decrement = -float(np.vdot(gradient, direction))  # twice the estimated gap to the optimum
         slow += decrement > _GOOD_PROGRESS * previous
-        if slow >= patience and decrement > good_enough:
+        is_stuck = decrement <= good_enough < problem.hidden_gain(gradient)
+        if is_stuck or (slow >= patience and decrement > good_enough):
             precondition, _ = _preconditioner(problem, scores)
             memory, slow = Memory(_MEMORY), 0
             direction = memory.direction(gradient, precondition)
             decrement = -float(np.vdot(gradient, direction))
-        if decrement <= good_enough:
+        if decrement <= good_enough and not is_stuck:
             return coefficients + direction, iteration + 1
         # While the gap shrinks fast, a step that overshoots a little can do no harm that is worth a check.
         slack = 0.2 * decrement if decrement < _GOOD_PROGRESS * previous < np.inf else 0.0
@@ -152,7 +167,7 @@ def _line_search(
 def _preconditioner(problem: LogisticProblem, scores: Floats) -> tuple[Preconditioner, int]:
     """The inverse of each score's own block of the Hessian, and how many slow iterations pay for another."""
     chance = problem.chances(scores)
-    curvature = problem.totals * np.maximum(chance * (1 - chance), 1e-10)
+    curvature = problem.totals * np.maximum(chance * (1 - chance), 1e-10 if problem.spreads is None else 1e-25)
     width = problem.X.shape[1] + 1
     if width > _MAX_HESSIAN_WIDTH or width**2 * scores.shape[1] > 1e8:
         diagonal = np.vstack([problem.squares.T @ curvature, curvature.sum(axis=0)]) + problem.penalty

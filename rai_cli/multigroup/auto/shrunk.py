@@ -7,7 +7,8 @@ from rai_cli.basics.arrays import Bools, Floats, Ints
 from rai_cli.fitting.sample import Sample
 from rai_cli.hypotheses.logistic import Logistic
 from rai_cli.hypotheses.plain.layers import class_chances
-from rai_cli.hypotheses.solvers import multinomial, newton
+from rai_cli.hypotheses.solvers.choice import is_tame, solve
+from rai_cli.hypotheses.solvers.newton import LogisticProblem
 from rai_cli.hypotheses.weights import tally
 from rai_cli.predictors.shrunk import Shrunk, smallest_groups
 
@@ -60,10 +61,9 @@ def _pulled(sample: Sample, classes: Ints, centre: Floats, pull: float, start: F
     # The penalty spares intercepts. Rows labelled by the parents hold them too, even if a class is missing here.
     shares = tallies.sum(axis=1, keepdims=True) / tallies.sum()
     tallies += pull * shares * np.maximum(class_chances(X @ centre[:-1] + centre[-1]), 1e-9)
-    solve = multinomial.solve if multinomial.suits(X, len(classes)) else newton.solve
-    return solve(newton.LogisticProblem(X, tallies, pull, centre), centre if start is None else start, _TOLERANCE, 100)[
-        0
-    ]
+    return solve(
+        LogisticProblem(X, tallies, pull, centre), centre if start is None else start, _TOLERANCE, 500, is_tame(X)
+    )[0]
 
 
 def _nested(holds: Bools) -> Ints:

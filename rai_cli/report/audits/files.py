@@ -1,6 +1,5 @@
 """The files that an audit writes."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -13,27 +12,27 @@ from rai_cli.report.html import to_html
 from rai_cli.report.latex import to_latex
 from rai_cli.report.markdown import to_markdown
 from rai_cli.splits.searched import SEARCHED, save_searched
-from rai_cli.stored.audits import read_facts
+from rai_cli.stored.audits import files_of_audit
+from rai_cli.stored.ownership import Ownership
 from rai_cli.stored.versions import AUDIT_MARKER, FORMAT
-from rai_cli.system.files import RESULTS, atomic, new_folder, to_json, write_text
+from rai_cli.system.files import RESULTS, new_folder, to_json, write_text
 from rai_cli.tables.writing import write_csv
 
 _REPORTS = {"report.html": to_html, "report.md": to_markdown, "report.tex": to_latex}
-_FILES = "findings.csv", "metrics.csv", "errors.csv", "hidden.csv", "changes.csv", "failures.csv", SEARCHED, *_REPORTS
 
 
-def check_folder(folder: Path, since: str | Path | None = None, names: Iterable[str] = _REPORTS) -> list[str]:
-    """An audit replaces an earlier audit, and nothing else. Returns the earlier one's files."""
+def check_folder(folder: Path, since: str | Path | None = None) -> Ownership:
+    """An audit replaces an earlier audit, and nothing else."""
     if folder.is_file():
         raise InputError(f"{folder} is a file. Name a folder for the audit.")
     if since and folder.resolve() == Path(since).expanduser().resolve():
         raise InputError(f"{folder} holds the audit to compare with, which would be lost. Choose another folder.")
-    earlier = (
-        [name for name in read_facts(folder)["files"] if name in _FILES] if (folder / AUDIT_MARKER).exists() else []
-    )
-    if taken := [name for name in names if name not in earlier and (folder / name).exists()]:
-        raise InputError(f"{folder} holds a {taken[0]} that no audit wrote. Choose another folder.")
-    return earlier
+    if (files := files_of_audit(folder)).ours() and not (
+        (folder / AUDIT_MARKER).exists() or files.is_ours("findings.csv")
+    ):
+        raise InputError(f"{folder} holds results that no audit wrote. Choose another folder.")
+    files.check([AUDIT_MARKER, *_REPORTS], "audit")
+    return files
 
 
 def save_audit(audit: Audit, folder: str | Path | None = None, subject: str = "The model") -> Path:
@@ -60,20 +59,14 @@ def save_audit(audit: Audit, folder: str | Path | None = None, subject: str = "T
     tables |= {} if audit.changes is None else {"changes.csv": audit.changes}
     tables |= {"failures.csv": audit.failures} if audit.provenance["fail_if"] else {}
     reports = {name: write(document) for name, write in _REPORTS.items()}
-    files = [*tables, *reports, *[SEARCHED] * bool(search.searched)]
-    earlier = check_folder(folder, audit.provenance["since"], files)
-
     facts = {"format": FORMAT, "subject": subject, **audit.provenance, "loss": audit.loss, "positive": audit.positive}
     facts |= {"notes": audit.notes, "searched_columns": audit.searched_columns, "searched_rows": search.searched}
-    facts |= {"confirming_rows": search.confirming, "candidates": search.tried, "files": files}
-    write_text(folder / AUDIT_MARKER, to_json(facts, indent=1))
-    for name, table in tables.items():
-        write_csv(folder / name, table)
-    for name, text in reports.items():
-        write_text(folder / name, text)
-    if search.searched:
-        with atomic(folder / SEARCHED) as scratch:
-            save_searched(scratch, search.searched_rows, facts["rows"], facts.get("file_sha256", ""))
-    for name in set(earlier) - set(files):
-        (folder / name).unlink(missing_ok=True)
+    facts |= {"confirming_rows": search.confirming, "candidates": search.tried}
+    with check_folder(folder, audit.provenance["since"]).writing("audit", replaces_all=True) as scratch:
+        for name, text in (reports | {AUDIT_MARKER: to_json(facts, indent=1)}).items():
+            write_text(scratch / name, text)
+        for name, table in tables.items():
+            write_csv(scratch / name, table)
+        if search.searched:
+            save_searched(scratch / SEARCHED, search.searched_rows, facts["rows"], facts.get("file_sha256", ""))
     return folder

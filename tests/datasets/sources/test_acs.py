@@ -80,11 +80,16 @@ def test_a_changed_or_damaged_cache_is_never_served(people, tmp_path):
     second = acs.load(path=path)
     assert (first.table.SEX + second.table.SEX == 3).all()
     assert first.fingerprint != second.fingerprint
-    caches = list(tmp_path.glob("cache/parsed/*.parquet"))
+    caches = list(tmp_path.glob("cache/parsed/*.table"))
     assert len(caches) == 2
     for each in caches:
         each.write_bytes(b"half")
     np.testing.assert_array_equal(features(acs.load(path=path)), features(second))
+    whole = (own := max(caches, key=lambda each: each.stat().st_size)).read_bytes()
+    for at in np.random.default_rng(0).integers(len(whole), size=20):
+        own.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        np.testing.assert_array_equal(features(acs.load(path=path)), features(second))
+        assert own.read_bytes() == whole
 
 
 def test_group_columns_need_not_be_features(people, tmp_path, rai_run):
@@ -145,3 +150,33 @@ def test_a_noted_digest_does_not_outlive_a_change(tmp_path, monkeypatch):
         time.sleep(0.05)
         assert cache.sha256(path) == cache.sha256(path) == hashlib.sha256(content).hexdigest()
     assert len(list(tmp_path.glob("cache/digests/*"))) == 2
+
+
+def test_a_suppressed_travel_time_is_no_long_commute(people, tmp_path):
+    people = as_in_2023(people.assign(ESR=1, JWMNP=np.where(people.index % 2, 888, 10)))
+    table = acs.load("travel_time", path=write(people, tmp_path / "people.csv")).table
+    assert len(table) > 100 and not table.label.any()
+
+
+def test_an_export_in_parquet_is_the_one_in_csv(people, tmp_path):
+    people = people.assign(works=people.ESR - 1)
+    people.to_parquet("people.parquet")
+    csv, parquet = (
+        acs.load(path=path, label="works") for path in (write(people, tmp_path / "a.csv"), "people.parquet")
+    )
+    np.testing.assert_array_equal(features(csv), features(parquet))
+    assert csv.table.works.tolist() == parquet.table.works.tolist()
+
+
+def test_all_states_of_a_folktables_folder_which_has_no_dc(people, tmp_path):
+    for code in _STATE_CODES.values():
+        write(people[:20].assign(ST=int(code)), tmp_path / "2018" / "1-Year" / f"psam_p{code}.csv")
+    dataset = acs.load(states="all", years=2018, data_dir=tmp_path, download=False)
+    assert dataset.table.ST.nunique() == 50 and "DC is left out" in dataset.notes[0]
+
+
+def test_a_model_predicts_the_later_census_file_that_it_was_fitted_on(people, tmp_path, rai_run, rai_predict):
+    later, earlier = write(as_in_2023(people), tmp_path / "later.csv"), write(people, tmp_path / "earlier.csv")
+    folder = rai_run("dataset=acs", f"dataset.path={later}", "algo=erm").folder
+    assert [rai_predict(folder, path, "-o", f"{at}.csv")[0] for at, path in enumerate([later, earlier])] == [0, 0]
+    assert pd.read_csv("0.csv").score.equals(pd.read_csv("1.csv").score)

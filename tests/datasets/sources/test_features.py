@@ -172,3 +172,15 @@ def test_a_file_that_is_no_npz_is_named(tmp_path):
     (tmp_path / "own.npz").write_text("x,y\n1,2\n")
     with pytest.raises(InputError, match=r"Cannot read own.npz as a .npz"):
         embeddings.load("own.npz")
+
+
+def test_a_backbone_gets_its_own_normalisation(tmp_path):
+    torch = pytest.importorskip("torch", reason="needs the vision extra")
+    transformers = pytest.importorskip("transformers", reason="needs the vision extra")
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
+    model = transformers.ViTModel(transformers.ViTConfig(**sizes, image_size=32)).eval()
+    model.save_pretrained(tmp_path)
+    (tmp_path / "preprocessor_config.json").write_text('{"image_mean": [0.5, 0.5, 0.5], "image_std": [0.5, 0.5, 0.5]}')
+    pixels = np.random.default_rng(0).integers(256, size=(2, 3, 32, 32), dtype=np.uint8)
+    expected = model(pixel_values=torch.tensor(pixels) / 127.5 - 1).last_hidden_state[:, 0].detach()
+    np.testing.assert_allclose(extraction.backbone_features(str(tmp_path), 32, False)(pixels), expected, atol=1e-4)

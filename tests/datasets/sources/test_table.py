@@ -110,12 +110,12 @@ def test_weights_count_in_the_errors(loans, fit):
     [
         ({"label": None}, "dataset.label=COLUMN"),
         ({"label": "defalt"}, "Did you mean 'default'"),
-        ({"label": "income"}, "'income' is blank in"),
+        ({"weight": "income"}, "'income' is blank in"),
         ({"drop": ["rsk"]}, "Did you mean 'risk'"),
         ({"features": ["default"]}, "is the label"),
         ({"weight": "sex"}, "row 1 of 'sex'"),
         ({"test_path": "loans.csv"}, "training file again"),
-        ({"path": "."}, "not a file"),
+        ({"path": "."}, "Cannot read|without Parquet"),
         ({"decimal": "dot"}, "point, comma"),
     ],
 )
