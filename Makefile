@@ -20,7 +20,7 @@ test: $(VENV)/installed-dev  ## set up, and run the tests
 
 test-lowest: $(BIN)/python  ## the tests on the lowest declared versions, in .venv-lowest
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)-lowest
+	$(BIN)/uv venv --quiet --seed --allow-existing --python $(BIN)/python $(VENV)-lowest
 	$(BIN)/uv pip compile --quiet --python $(VENV)-lowest --resolution lowest-direct --extra dask --no-deps pyproject.toml | sed 's/\[.*\]//' > $(VENV)-lowest/lowest.txt
 	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --constraint $(VENV)-lowest/lowest.txt --editable '.[dev]'
 	OMP_NUM_THREADS=1 $(VENV)-lowest/bin/pytest -q -n auto --dist worksteal $(ARGS)

@@ -1,8 +1,10 @@
 """findings.csv: where a group fares worse than the rest, beyond noise and by enough to matter, most serious first."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -157,8 +159,9 @@ class Comparison:
     def _is_mirror(self, direction: Ints) -> Bools:
         """Of two groups that make up everyone, the one with the higher rate tells nothing more."""
         sizes = self.scored.rows.membership.sizes
-        kinds = pd.Series([group.attributes for group in self.scored.rows.membership.groups])
-        return (kinds.map(kinds[sizes > 0].value_counts().to_dict()) == 2).to_numpy() & (direction > 0)
+        kinds = [group.attributes for group in self.scored.rows.membership.groups]
+        counts = Counter(compress(kinds, sizes))
+        return np.array([counts[kind] == 2 for kind in kinds]) & (direction > 0)
 
     def _is_harm(self, metric: Metric, gap: Estimate) -> Bools | bool:
         if not (isinstance(metric, Loss) and metric.reads == DECISIONS):

@@ -16,14 +16,14 @@ from rich.progress import (
 
 @contextmanager
 def progress_bar(label: str, total: int | None, in_bytes: bool = False) -> Iterator[Callable[..., None]]:
-    """Yields `advance(amount, total=None)`."""
+    """Yields `advance(amount)`."""
     console = Console(stderr=True)
+    if not console.is_terminal:
+        yield lambda *_: None
+        return
     count = DownloadColumn() if in_bytes else MofNCompleteColumn()
     columns = TextColumn("{task.description}", markup=False), BarColumn(), count, TimeElapsedColumn()
     # Forked workers must not inherit streams that lead to this console and its lock.
-    hidden = not console.is_terminal
-    with Progress(
-        *columns, console=console, transient=True, disable=hidden, redirect_stdout=False, redirect_stderr=False
-    ) as bar:
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False) as bar:
         task = bar.add_task(label, total=total)
-        yield lambda amount, total=None: bar.update(task, advance=amount, total=total)
+        yield lambda amount: bar.advance(task, amount)

@@ -32,7 +32,7 @@ def test_the_walk_through_on_adult(page, data_dir, monkeypatch):
     monkeypatch.setenv("RAI_DATA_DIR", str(data_dir))
     fitted, save = [], sweep.save_model
     monkeypatch.setattr(sweep, "save_model", lambda model, path: (fitted.append(model), save(model, path)))
-    setup, from_python = blocks(MANUAL, "python")
+    (setup,) = blocks(MANUAL, "python")
     exec(setup, {})
     commands = walk_through(page)
     assert [name for name, *_ in commands] == ["rai-audit", "rai-run", "rai-predict", "rai-report"]
@@ -41,7 +41,6 @@ def test_the_walk_through_on_adult(page, data_dir, monkeypatch):
             subprocess.run([Path(sys.executable).with_name(name), *arguments], check=True)
         else:
             assert import_module(f"rai_cli.cli.{name.removeprefix('rai-')}").main(arguments) == 0
-    exec(from_python, {})
 
     audited = pd.read_csv("audit/errors.csv").set_index("group")
     assert audited.above_overall["relationship=Husband"] and len(pd.read_csv("audit/hidden.csv"))

@@ -66,7 +66,7 @@ def game_value(name, seed, n_classes):
         ],
     }[name]
     direct = cp.Problem(cp.Maximize(cp.min(losses.astype(float) @ w)), [cp.sum(w) == 1, *constraints])
-    return direct.solve(cp.CLARABEL, canon_backend="SCIPY")
+    return direct.solve(cp.CLARABEL)
 
 
 def play(name, seed=0, n_classes=2, **options):
