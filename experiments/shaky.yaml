@@ -16,6 +16,7 @@ protocol:
 shared:
   - seeds=20
   - save_model=false
+  - least_rows=1  # as in the paper, whose worst groups are tiny
   - algo.roles=role
   - algo.pooled=true
   - algo.epsilon=[0.1,0.01,0.001,0.0001]

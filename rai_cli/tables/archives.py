@@ -1,6 +1,8 @@
 """Opening a file that may be compressed, or a zip of files."""
 
+import bz2
 import csv
+import gzip
 import lzma
 import zipfile
 import zlib
@@ -10,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
 
@@ -18,6 +20,8 @@ from rai_cli.errors import InputError
 from rai_cli.tables.limits import check_size
 
 _COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_SLOW: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_TELLING_BYTES = 1 << 25
 _IN_ARCHIVES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods", ".dta", ".jsonl", ".arff")
 
 
@@ -50,12 +54,14 @@ def members(path: Path) -> Generator[Packed, None, None]:
 
 
 def blocks(path: Path, member: Packed, columns: int = 0) -> Iterator[bytes]:
-    """Its bytes, until they or their lines pass a limit."""
-    size = lines = 0
-    with member.open() as file:
+    """Its bytes, until they or their lines pass a limit. A file that is slow to unpack is judged by its start too."""
+    size, lines, slow = 0, 0, _SLOW.get(path.suffix.lower())
+    with path.open("rb") as packed, slow(packed) if slow else member.open() as file:
         while block := file.read(1 << 22):
             size, lines = size + len(block), lines + (block.count(b"\n") if columns else 0)
-            check_size(path, lines, columns, size)
+            # Less a twentieth, as the rest may pack less tightly.
+            whole = max(1, 0.95 * path.stat().st_size / packed.tell()) if slow and size >= _TELLING_BYTES else 1
+            check_size(path, int(lines * whole), columns, int(size * whole))
             yield block
 
 

@@ -42,20 +42,25 @@ def read_typed(source: Path, path: Path) -> pa.Table:
 
 
 def _parquet(path: Path) -> pa.Table:
-    from pyarrow import dataset
+    from pyarrow import parquet
 
-    files = dataset.dataset(path, format="parquet", partitioning="hive" if path.is_dir() else None)
-    if not files.files:
+    def batches(files: list[Any]) -> Iterator[pa.RecordBatch]:
+        rows = size = 0
+        for name in files:
+            with parquet.ParquetFile(name) as file:
+                check_size(path, rows := rows + file.metadata.num_rows, len(file.schema_arrow))
+                for batch in file.iter_batches(_BATCH_ROWS):
+                    check_size(path, size=(size := size + batch.nbytes))
+                    yield batch
+
+    if path.is_file():
+        return pa.Table.from_batches(
+            measured(batches([path]), lambda: deque(batches([path]), 0)), parquet.read_schema(path)
+        )
+    if not any(path.rglob("*")):
         raise InputError(f"{path} is a folder without Parquet files. Name the table's file.")
-    check_size(path, files.count_rows(), len(files.schema))
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        size = 0
-        for batch in files.to_batches(batch_size=_BATCH_ROWS, batch_readahead=1, fragment_readahead=1):
-            check_size(path, size=(size := size + batch.nbytes))
-            yield batch
-
-    return pa.Table.from_batches(measured(batches(), lambda: deque(batches(), maxlen=0)), files.schema)
+    deque(batches((partitions := parquet.ParquetDataset(path)).files), 0)
+    return partitions.read()
 
 
 def _json_lines(path: Path) -> pa.Table:

@@ -12,7 +12,7 @@ MAX_WORKBOOK_BYTES = 1 << 30
 MAX_CELLS = 250_000_000
 MAX_COLUMNS = 5_000
 MAX_ROW_BYTES = 4 << 20
-_MEASURED_FROM = 1 << 27  # bytes held
+_MEASURED_FROM = 1 << 26  # bytes held
 
 
 def check_size(path: Path, rows: int = 0, columns: int = 0, size: int = 0, most_bytes: int | None = None) -> None:
