@@ -16,6 +16,7 @@ from rai_cli.groups.family import Attributes
 from rai_cli.groups.rules import find_column
 from rai_cli.hypotheses.encoding.encoder import distinct_rows
 from rai_cli.hypotheses.encoding.features import Features
+from rai_cli.hypotheses.encoding.training_table import TrainingTable
 from rai_cli.splits.clusters import Clusters, find_copies, find_identifier, number_clusters
 from rai_cli.splits.splitter import Splitter
 from rai_cli.tables.columns import Column, Inputs
@@ -51,6 +52,7 @@ class Dataset:
     test_seen: bool = False  # score held-out rows even if their cluster has training rows
     never_test: Ints | None = None  # rows that a random split keeps for training, with their clusters
     splitter: Splitter | None = None  # set by `arranged`
+    prepared: TrainingTable | None = None  # of the features, if the process that read ahead had time for it
 
     def __post_init__(self) -> None:
         self.rows_read = self.rows_read or len(self.table)
@@ -90,6 +92,16 @@ class Dataset:
     def pool(self) -> Ints:
         """The rows that some seed may train on."""
         return np.delete(np.arange(len(self.table)), [] if self.test_rows is None else self.test_rows)
+
+    def training_table(self, columns: list[str]) -> TrainingTable:
+        """Those columns of the pool."""
+        if self.test_rows is not None:
+            return TrainingTable.of(self.table[columns].take(self.pool))
+        return (
+            self.prepared
+            if self.prepared and self.prepared.columns == columns
+            else TrainingTable.of(self.table[columns])
+        )
 
     def arranged(self, kept: Collection[str] = ()) -> Self:
         """With its clusters found and its time read. Neither's column is a feature, unless it is one to be `kept`."""

@@ -30,6 +30,9 @@ class Children(ProcessPoolExecutor):
     def kill(self) -> None:
         for child in self._own:
             child.kill()
+
+    def close(self) -> None:
+        self.kill()
         self.shutdown()  # without the wait, its thread could outlive the pipes that it reads
 
 

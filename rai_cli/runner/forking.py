@@ -39,7 +39,7 @@ class ForkBackend(ParallelBackendBase):
         return out.result()
 
     def terminate(self) -> None:
-        self._workers.kill()
+        self._workers.close()
 
 
 def call_with_shared(function: Callable[..., Any], position: int, *arguments: Any) -> Any:

@@ -39,6 +39,8 @@ def _reader(run: Run) -> Iterator[Callable[[dict[str, Any]], Any]]:
         with suppress(Exception):
             section = dataset_section(run, run.seeds[0])
             dataset = build(section | {"download": False} if "download" in section else section)
+            if isinstance(dataset.features, list) and dataset.test_rows is None and not run.config["algo"].get("start"):
+                dataset.prepared = dataset.training_table(dataset.features)
             pickle.dump(dataset, parcel, pickle.HIGHEST_PROTOCOL)
             parcel.flush()
 
@@ -59,4 +61,4 @@ def _reader(run: Run) -> Iterator[Callable[[dict[str, Any]], Any]]:
         try:
             yield load
         finally:
-            child.kill()
+            child.close()

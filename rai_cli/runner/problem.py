@@ -23,6 +23,8 @@ from rai_cli.hypotheses.weights import check_weights
 from rai_cli.spelling.labels import MAX_CLASSES, costs_of, positive_position
 from rai_cli.tables.screening import usual_group_columns
 
+_GLIMPSE = 2_000  # rows, which usually hold every class
+
 
 @dataclass(eq=False)
 class Split:
@@ -57,9 +59,8 @@ class Problem:
         self.dataset = dataset = _one_against_the_rest(self.dataset.arranged(self.recipe.mentions()), self.positive)
         self.y, self.classes = _labels(dataset.table[dataset.label], self.classifies)
         self._weights = check_weights(dataset.table[dataset.weight] if dataset.weight else None, len(self.y))
-        pool = self._table(dataset.pool)
         if isinstance(dataset.features, list):
-            self._inputs: TrainingTable | Features = TrainingTable.of(pool[other_columns(dataset.features, self.aside)])
+            self._inputs: TrainingTable | Features = dataset.training_table(other_columns(dataset.features, self.aside))
         else:
             self._inputs = Features.of(
                 dataset.features if dataset.test_rows is None else dataset.features[dataset.pool]
@@ -125,7 +126,9 @@ class Problem:
         """The labels, numbered so that the classes of these rows come first; those classes; and all of them."""
         if self.classes is None:
             return self.y, None, None
-        absent = np.bincount(self.y if rows is None else self.y[rows], minlength=len(self.classes)) == 0
+        for some in (slice(None),) if rows is None else (rows[:_GLIMPSE], rows):
+            if not (absent := np.bincount(self.y[some], minlength=len(self.classes)) == 0).any():
+                break
         order = np.argsort(absent, kind="stable")
         y = np.argsort(order)[self.y] if absent.any() else self.y
         return y, self.classes[~absent], self.classes[order].tolist()

@@ -4,14 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    DownloadColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeElapsedColumn,
-)
 
 
 @contextmanager
@@ -21,6 +13,8 @@ def progress_bar(label: str, total: int | None, in_bytes: bool = False) -> Itera
     if not console.is_terminal:
         yield lambda *_: None
         return
+    from rich.progress import BarColumn, DownloadColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
     count = DownloadColumn() if in_bytes else MofNCompleteColumn()
     columns = TextColumn("{task.description}", markup=False), BarColumn(), count, TimeElapsedColumn()
     # Forked workers must not inherit streams that lead to this console and its lock.

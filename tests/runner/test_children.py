@@ -28,4 +28,4 @@ def test_a_child_does_not_hang_on_its_parents_garbage():
         child.submit(gc.collect).result(timeout=10)
         assert child.submit(gc.isenabled).result(timeout=10)
     finally:
-        child.kill()
+        child.close()
