@@ -40,6 +40,7 @@ ifneq ($(DATA_DIR),)
 	$(BIN)/python scripts/bench_parts.py $(DATA_OPTION)
 	$(BIN)/python scripts/bench_games.py steps compas logistic $(DATA_OPTION)
 	$(BIN)/python scripts/bench_lists.py
+	$(BIN)/python -m pip install --quiet model-auditor
 	$(BIN)/python scripts/bench_audit.py
 endif
 

@@ -24,9 +24,9 @@ _SIGNATURE = b'<meta name="generator" content="rai">'
 
 def write_tables(results: Results) -> None:
     files = files_of_run(results.folder)
-    with files.writing("run") as folder:
+    with files.writing() as folder:
         _write_csvs(results, folder)
-    with files.writing("run", optional=OF_REPORT) as folder:
+    with files.writing(optional=OF_REPORT) as folder:
         # What `rai-report` added earlier must not be left to describe fewer jobs.
         _write_report([results], folder, "report.html", None, any(map(files.is_ours, OF_REPORT)), has_tables=True)
 
@@ -58,8 +58,8 @@ def write_report(folders: Sequence[Results], page: Path, baseline: str | None, e
             raise InputError(f"{page} is not from an earlier report, and would be overwritten. Choose another --out.")
         return _write_report(folders, page.parent, page.name, baseline, every_format=False, has_tables=False)
     presumed = [page.name, *OF_REPORT] * is_a_page_of_ours
-    files = files_of_run(page.parent) if is_in_place else Ownership(page.parent, presumed)
-    with files.writing("report") as scratch:
+    files = files_of_run(page.parent) if is_in_place else Ownership(page.parent, "report", presumed)
+    with files.writing() as scratch:
         written = _write_report(folders, scratch, page.name, baseline, every_format, has_tables=True)
     return [page.with_name(each.name) for each in written]
 

@@ -38,7 +38,7 @@ def _set_aside_earlier(folder: Path, job_ids: set[str]) -> None:
         is_superseded = {job["id"] for job in jobs} <= job_ids
     except DamagedManifest:
         jobs, is_superseded = [], False
-    (files := files_of_run(folder)).check(OF_RUN, "run")
+    (files := files_of_run(folder)).check(OF_RUN)
     if is_superseded:
         return
     earlier = new_folder(folder / "earlier")

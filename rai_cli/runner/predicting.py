@@ -28,6 +28,7 @@ from rai_cli.system.files import existing
 from rai_cli.tables.columns import Column, Inputs, Reader
 from rai_cli.tables.header import name_key
 from rai_cli.tables.sheets import ReadOptions, Sheet, read_sheet
+from rai_cli.tables.trimming import blanked
 
 _BLOCK = 1 << 22  # numbers
 _FEWEST_IN_BLOCK = 1_000
@@ -97,9 +98,11 @@ def _predict_table(model: Learner, path: Path, options: ReadOptions) -> tuple[Sh
             "Give the matrix as a .npy file, or as `x` in a .npz file with an array for each group column."
         )
     needed = list(dict.fromkeys([*features, *_group_values(model), *model.columns_set_aside()]))
-    options = replace(options, missing=[*options.missing, *getattr(model, "inputs_", Inputs()).missing])
-    sheet = read_sheet(path, needed, options)
-    table, failures = _read_columns(model, Reader(_with_earlier_names(sheet, needed), options), needed)
+    sheet = read_sheet(path, needed, replace(options, missing=()))  # the output has its cells as they were written
+    to_read = replace(
+        sheet, cells=blanked(sheet.cells, [*options.missing, *getattr(model, "inputs_", Inputs()).missing])
+    )
+    table, failures = _read_columns(model, Reader(_with_earlier_names(to_read, needed), options), needed)
     _note_unseen(model, table, sheet)
     try:
         aside = [name for name in table if name_key(name) in map(name_key, model.columns_set_aside())]

@@ -64,7 +64,7 @@ def execute(plan: Plan, load: Callable[[dict[str, Any]], Any] = build, may_fork:
         seconds["preparing"] = round(time.perf_counter() - start, 3)
         # Runs that differ only in name are one piece of work.
         waiting = [job for job in {job.id: job for job in jobs}.values() if not ledger.recall(job)]
-        with files_of_run(folder).writing("run") as scratch:
+        with files_of_run(folder).writing() as scratch:
             write_text(scratch / "config.yaml", yaml.safe_dump_all([run.config for run in plan.runs], sort_keys=False))
         ledger.write_manifest()
         try:

@@ -40,8 +40,8 @@ def files_of_audit(folder: Path) -> Ownership:
     """Releases before 0.3.0 kept no checksums, so their files are known by name."""
     with suppress(InputError):
         read_facts(folder)
-        return Ownership(folder, [AUDIT_MARKER, *_FILES_OF_FORMAT_1])
-    return Ownership(folder)
+        return Ownership(folder, "audit", [AUDIT_MARKER, *_FILES_OF_FORMAT_1])
+    return Ownership(folder, "audit")
 
 
 def read_metrics(folder: Path, facts: dict[str, Any]) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """A folder of results: its manifest, and where its jobs' files are."""
 
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -62,11 +61,11 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 def files_of_run(folder: Path) -> Ownership:
     """Releases before 0.3.0 kept no checksums, so their files are known by name."""
     if not ((folder / MANIFEST).exists() or _has_jobs(folder)):
-        return Ownership(folder)
+        return Ownership(folder, "run")
     reports = OF_REPORT if (folder / "report.differences.csv").exists() else ()
     tables = folder.glob("tables/*") if (folder / "tables" / "all.tex").exists() else ()
     return Ownership(
-        folder, chain(OF_RUN, reports, (f"tables/{each.name}" for each in tables if each.suffix in _IN_TABLES))
+        folder, "run", [*OF_RUN, *reports, *(f"tables/{each.name}" for each in tables if each.suffix in _IN_TABLES)]
     )
 
 

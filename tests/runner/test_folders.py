@@ -100,3 +100,12 @@ def test_a_job_is_fitted_again_when_the_users_code_has_changed(edited, rai_run, 
     assert [is_reused(), is_reused()] == [False, True]
     Path(edited).write_text(Path(edited).read_text() + "D = 2\n")
     assert not is_reused()
+
+
+def test_no_command_takes_the_folder_of_another_or_a_users_list_of_checksums(loans, rai_run, rai_audit):
+    audit = "loans.csv", "--label", "default", "--score", "risk", "--no-avoidable", "-o"
+    assert rai_audit(*audit, "audit")[0] == rai_run(*SMALL, out="run").code == 0
+    assert "no run wrote" in rai_run(*SMALL, out="audit").err and "no audit wrote" in rai_audit(*audit, "run")[2]
+    Path("mine").mkdir()
+    Path("mine/checksums.json").write_text("{}")
+    assert rai_run(*SMALL, out="mine").code == 2 and Path("mine/checksums.json").read_text() == "{}"

@@ -117,7 +117,7 @@ def test_a_word_for_missing_keeps_columns_numeric_also_when_predicting(rows, rai
     table = "dataset=table", "dataset.path=t.csv", "dataset.label=y"
     assert all(part in rai_run(*table).err for part in ("of 'x' has 'Exempt'", "missing=[Exempt]", "either: value"))
     assert read_table("t.csv", missing=["exempt"]).value.isna().tolist() == list(exempt)
-    assert rai_predict(rai_run(*table, "dataset.missing=[Exempt]").folder, "t.csv")[0] == 0
+    assert rai_predict(rai_run(*table, "dataset.missing=[Exempt]").folder, "t.csv")[1].count(",Exempt,") == 5
 
 
 def test_quoted_line_breaks_and_long_cells_are_read(rows):

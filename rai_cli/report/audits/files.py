@@ -27,11 +27,7 @@ def check_folder(folder: Path, since: str | Path | None = None) -> Ownership:
         raise InputError(f"{folder} is a file. Name a folder for the audit.")
     if since and folder.resolve() == Path(since).expanduser().resolve():
         raise InputError(f"{folder} holds the audit to compare with, which would be lost. Choose another folder.")
-    if (files := files_of_audit(folder)).ours() and not (
-        (folder / AUDIT_MARKER).exists() or files.is_ours("findings.csv")
-    ):
-        raise InputError(f"{folder} holds results that no audit wrote. Choose another folder.")
-    files.check([AUDIT_MARKER, *_REPORTS], "audit")
+    (files := files_of_audit(folder)).check([AUDIT_MARKER, *_REPORTS])
     return files
 
 
@@ -62,7 +58,7 @@ def save_audit(audit: Audit, folder: str | Path | None = None, subject: str = "T
     facts = {"format": FORMAT, "subject": subject, **audit.provenance, "loss": audit.loss, "positive": audit.positive}
     facts |= {"notes": audit.notes, "searched_columns": audit.searched_columns, "searched_rows": search.searched}
     facts |= {"confirming_rows": search.confirming, "candidates": search.tried}
-    with check_folder(folder, audit.provenance["since"]).writing("audit", replaces_all=True) as scratch:
+    with check_folder(folder, audit.provenance["since"]).writing(replaces_all=True) as scratch:
         for name, text in (reports | {AUDIT_MARKER: to_json(facts, indent=1)}).items():
             write_text(scratch / name, text)
         for name, table in tables.items():
