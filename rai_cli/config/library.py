@@ -26,6 +26,10 @@ class Library:
     def __post_init__(self) -> None:
         if self.own is not None and not self.own.is_dir():
             raise InputError(f"There is no config folder {self.own}.")
+        if self.own is not None and (self.own / "config.yaml").exists() and self.own.resolve() != _ROOT / "conf":
+            raise InputError(
+                f"{self.own / 'config.yaml'} would not be read. Move its settings to an experiment's `shared`."
+            )
 
     def choices(self, group: str) -> dict[str, Path]:
         built_in = _files(_ROOT / "experiments" if group == "experiment" else _ROOT / "conf" / group)

@@ -57,10 +57,10 @@ def make_plan(arguments: Sequence[str], multirun: bool = True, config_dir: Path 
     composer = _Composer(library)
     runs: dict[str, Run] = {}
     for overrides in _expand(experiment, typed):
-        seeds = overrides.pop("seed", None)  # no config depends on it, so a thousand seeds compose once
+        seeds = overrides.pop("seed", None)  # so that a thousand seeds compose once
         for values in product(*(override.values for override in overrides.values())):
-            run = composer.run(list(zip(overrides.values(), values, strict=True)), seeds)
-            runs.setdefault(json.dumps([run.config, run.labels, run.seeds], default=str), run)
+            for run in composer.runs(list(zip(overrides.values(), values, strict=True)), seeds):
+                runs.setdefault(json.dumps([run.config, run.labels, run.seeds], default=str), run)
     composer.check_all_applied()
     _check_size(sum(len(run.seeds) for run in runs.values()))
     return Plan(list(runs.values()), list(arguments), experiment)
@@ -107,7 +107,8 @@ class _Composer:
     applied: set[str] = field(default_factory=set)
     refused: dict[str, InputError] = field(default_factory=dict)
 
-    def run(self, settings: list[tuple[Override, Any]], seeds: Override | None) -> Run:
+    def runs(self, settings: list[tuple[Override, Any]], seeds: Override | None) -> list[Run]:
+        """One for all the seeds, unless the config refers to the seed."""
         chosen = {o.key: str(value) for o, value in settings if o.key in CONFIG_GROUPS and not _is_target(value)}
         config = deepcopy(self.library.compose(chosen))
         names = config.pop("choices")
@@ -122,7 +123,7 @@ class _Composer:
                 self.applied.add(key)
                 if len(override.values) > 1 and key not in _HAVE_COLUMNS:
                     varied[key] = value if isinstance(value, int | float | str) else json.dumps(value)
-        config = _resolved(config)
+        unresolved, config = config, _resolved(config)
         firsts = seeds.values if seeds else [config["seed"]]
         _check_settings(config, firsts)
         config.pop("risk", None)  # the algorithm holds its own copy
@@ -132,7 +133,15 @@ class _Composer:
         if isinstance(config["algo"].get("risk"), dict):
             labels["risk"] = names["risk"]
         every_seed = dict.fromkeys(first + step for first in firsts for step in range(config["seeds"]))
-        return Run(config, labels | varied, list(every_seed))
+        if "${seed}" not in str(unresolved):
+            return [Run(config, labels | varied, list(every_seed))]
+        runs: list[Run] = []
+        for seed in every_seed:
+            own = _resolved(unresolved | {"seed": seed})
+            parts = {key: own[key] for key in ("dataset", "groups", "hypothesis", "algo")}
+            parts |= {"seed": seed, "seeds": 1, "save_model": config["save_model"] and not runs}
+            runs.append(Run(config | parts, labels | varied, [seed]))
+        return runs
 
     def _set(self, config: dict[str, Any], override: Override, value: Any, names: dict[str, str]) -> bool:
         key = override.key

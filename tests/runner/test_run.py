@@ -192,3 +192,16 @@ def test_a_forests_table_is_that_of_its_saved_model(rai_run):
     wrong = rai_cli.load_model(path).predict(loans.table) != loans.table.repaid
     errors = result.errors.query("group == 'ALL'").error
     assert errors.tolist() == pytest.approx([wrong[rows].mean() for rows in loans.split(0)])
+
+
+def test_a_setting_that_refers_to_the_seed_gets_each_jobs_own(rai_run):
+    common = "algo=erm", "dataset.rows=300", "hypothesis=tree", "groups.by=[]"
+    swept = rai_run(*common, "seed=1", "seeds=3", "hypothesis.max_depth=${seed}")
+    alone = rai_run(*common, "seed=3", "hypothesis.max_depth=3")
+    assert swept.errors.query("seed == 3").error.tolist() == alone.errors.error.tolist()
+    assert len(list(swept.folder.glob("models/*"))) == 1
+
+
+def test_a_config_yaml_of_the_users_is_not_ignored_in_silence(rai_run, tmp_path):
+    (tmp_path / "config.yaml").write_text("seeds: 5")
+    assert "would not be read" in rai_run("--config-dir", tmp_path).err

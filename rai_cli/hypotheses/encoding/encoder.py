@@ -156,9 +156,9 @@ def outlandish(numbers: Floats) -> float | None:
     if not len(numbers):
         return None
     some = np.sort(numbers[:: 1 + len(numbers) // 1_000])
-    low, high = some[len(some) // 10], some[-1 - len(some) // 10]
-    far = max(numbers.min(), numbers.max(), key=lambda each: abs(each - low))
-    return float(far) if abs(far) > 1e150 or 0 < 1e6 * (high - low) < abs(far - low) else None
+    low, high = float(some[len(some) // 10]), float(some[-1 - len(some) // 10])
+    far = max(float(numbers.min()), float(numbers.max()), key=lambda each: abs(each - low))
+    return far if abs(far) > 1e150 or 0 < 1e6 * (high - low) < abs(far - low) else None
 
 
 def distinct_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, Ints]:
