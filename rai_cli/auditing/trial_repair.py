@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from rai_cli.auditing.outcomes import Outcomes
 from rai_cli.basics.arrays import Array, Floats
@@ -63,7 +64,8 @@ def try_repair(
     settings: dict[str, Any] = {"miss_cost": miss_cost, "positive": said.positive} if count == 2 else {}
     loss = "auto" if count else outcomes.loss.key
     trial = _Trial(start=_Audited(said, count, reads_scores), loss=loss, random_state=seed, **settings)
-    outputs = trial.fit_sample(sample).held_out_
+    with threadpool_limits(1, "blas"):  # its products are small, and the threads of two libraries wait on each other
+        outputs = trial.fit_sample(sample).held_out_
     if not count:
         return replace(said, predicted=outputs), None
 
