@@ -73,6 +73,7 @@ def execute(plan: Plan, load: Callable[[dict[str, Any]], Any] = build, may_fork:
                     ledger.enter(outcome)
                     advance(1)
         finally:  # after Ctrl-C too
+            ledger.catch_up()
             seconds["in_all"] = round(time.perf_counter() - start, 3)
             ledger.write_manifest()
             if ledger.results.jobs():
@@ -128,6 +129,12 @@ class _Ledger:
         record.save(record_path(self.results.folder, outcome.id))  # last: it marks the job as finished
         record.rows = {}
         self._finish(outcome.id, record, reused=False)
+
+    def catch_up(self) -> None:
+        """An interruption may fall between the saving of a record and its entry here."""
+        for job in self.results.jobs("pending"):
+            if record := Record.whole(record_path(self.results.folder, job["id"])):
+                self._finish(job["id"], record, reused=False)
 
     def write_manifest(self) -> None:
         write_text(self.results.folder / MANIFEST, to_json(self.results.manifest, indent=1))

@@ -8,6 +8,7 @@ import pytest
 
 from rai_cli import Results, load_model
 from rai_cli.cli.report import main as rai_report
+from rai_cli.stored.records import Record
 
 SMALL = "dataset.rows=300", "algo=erm", "n_jobs=1"
 
@@ -109,3 +110,14 @@ def test_no_command_takes_the_folder_of_another_or_a_users_list_of_checksums(loa
     Path("mine").mkdir()
     Path("mine/checksums.json").write_text("{}")
     assert rai_run(*SMALL, out="mine").code == 2 and Path("mine/checksums.json").read_text() == "{}"
+
+
+def test_an_interruption_just_after_a_record_is_saved_does_not_lose_it(rai_run, monkeypatch):
+    save = Record.save
+
+    def save_and_stop(record, path):
+        save(record, path)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Record, "save", save_and_stop)
+    assert rai_run(*SMALL, out="out").code == 130 and Path("out/errors.csv").exists()
