@@ -79,7 +79,8 @@ def test_boosted_trees_get_the_columns_as_lightgbm_would():
 
 def test_early_stopping_stops_on_noise():
     rng = np.random.default_rng(0)
-    assert Boosted(early_stopping=True).fit(rng.normal(size=(2000, 3)), rng.integers(2, size=2000)).n_iter_ < 10
+    model = Boosted(early_stopping=True, random_state=0)
+    assert model.fit(rng.normal(size=(2000, 3)), rng.integers(2, size=2000)).n_iter_ < 10
 
 
 @pytest.mark.parametrize("option", ["max_iter=0", "learning_rate=-1", "max_features=2"])
