@@ -13,7 +13,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from rai_cli.errors import InputError
 from rai_cli.runner.children import CAN_FORK
-from rai_cli.runner.cluster import WorkerDied, on_cluster
+from rai_cli.runner.cluster import WorkerDied, on_cluster, reporting_waits
 from rai_cli.runner.forking import ForkBackend, call_with_shared
 from rai_cli.runner.problem import Problem
 from rai_cli.runner.trial import Outcome, Trial, run_trial
@@ -39,7 +39,7 @@ def launcher(n_jobs: int, scheduler: str | None, may_fork: bool) -> Iterator[Cal
         client = Client(scheduler, timeout=_CONNECT_TIMEOUT_S)
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {scheduler}. Start one, or check the address.") from None
-    with client:
+    with client, reporting_waits(client):
         yield lambda work: _surviving(partial(on_cluster, client), work, 1)
 
 

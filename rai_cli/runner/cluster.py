@@ -2,12 +2,13 @@
 
 import pickle
 import sys
+import threading
 import time
 import warnings
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from rai_cli.runner.problem import Problem
@@ -21,6 +22,28 @@ class WorkerDied(BrokenExecutor):
     """Its argument is the first job of the trial that it died of."""
 
 
+@contextmanager
+def reporting_waits(client: Any) -> Iterator[None]:
+    """Says so whenever there is no worker. It has a thread, as fetching a result that left with its worker blocks."""
+    finished = threading.Event()
+
+    def watch() -> None:
+        had_workers = True
+        with suppress(OSError):  # the command itself reports a lost scheduler
+            while not finished.is_set():
+                if not (has_workers := bool(client.nthreads())) and had_workers:
+                    print("Waiting for a Dask worker to join...", file=sys.stderr)
+                had_workers = has_workers
+                finished.wait(_POLL_S)
+
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join(_POLL_S)
+
+
 def on_cluster(client: Any, work: list[tuple[Problem, Trial]]) -> Iterator[list[Outcome]]:
     import cloudpickle
     from distributed import KilledWorker, wait
@@ -28,15 +51,10 @@ def on_cluster(client: Any, work: list[tuple[Problem, Trial]]) -> Iterator[list[
     with warnings.catch_warnings(action="ignore"):  # that it is large: the scheduler keeps it, so it outlives workers
         problems = {id(problem): problem for problem, _ in work}
         sent = {key: client.submit(pickle.loads, cloudpickle.dumps(each), pure=False) for key, each in problems.items()}
-    waiting, running, had_workers = deque(work), dict[Any, tuple[str, Trial]](), True
+    waiting, running = deque(work), dict[Any, tuple[str, Trial]]()
     while waiting or running:
         threads = client.nthreads()
-        if had_workers and not threads:
-            print(
-                f"Waiting for a Dask worker to join, with {len(waiting) + len(running):,} trials to go...",
-                file=sys.stderr,
-            )
-        had_workers, load = bool(threads), Counter(worker for worker, _ in running.values())
+        load = Counter(worker for worker, _ in running.values())
         while (
             waiting
             and threads

@@ -49,8 +49,11 @@ def test_only_workers_fit_whenever_they_come_and_go(cluster, unreliable, rai_run
     address, add_worker = cluster
     (notes := tmp_path / "fitted_by").mkdir()
 
+    def times_told():
+        return sys.stderr.getvalue().count("Waiting for a Dask worker")
+
     def come_and_go():
-        wait_until(Path("out/manifest.json").exists)
+        wait_until(lambda: times_told() == 1)
         first = add_worker()
         wait_until((notes / str(first.pid)).exists)
         late = add_worker()
@@ -58,6 +61,7 @@ def test_only_workers_fit_whenever_they_come_and_go(cluster, unreliable, rai_run
         for worker in first, late:
             worker.terminate()
             worker.wait()
+        wait_until(lambda: times_told() == 2)
         last = add_worker()
         wait_until((notes / str(last.pid)).exists)
         (notes / "hurry").touch()
