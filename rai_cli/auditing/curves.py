@@ -45,7 +45,7 @@ def group_curves(predictions: Predictions, rows: GroupedRows, first: Sequence[st
 
     edges = np.quantile(scores[:: 1 + len(scores) // 20_000], np.arange(1, _POINTS) / _POINTS)
     point, event = np.searchsorted(edges, scores), predictions.event
-    weights = np.ones(len(scores)) if rows.weights is None else rows.weights
+    weights = rows.row_weights()
     effects = rows.design_effects(scores - event, most=1) if predictions.has_chances else np.ones(len(membership.holds))
     curves = []
     for attribute, groups in chosen.items():

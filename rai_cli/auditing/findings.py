@@ -168,7 +168,7 @@ class Comparison:
             return metric in (FPR, FNR, AVOIDABLE, *_SIGNED) or metric.name.startswith("recall[")
         # Error follows the base rate. It is a harm if it is still higher with the classes mixed alike.
         predictions, rows = self.scored.predictions, self.scored.rows
-        weights = np.ones(len(predictions)) if rows.weights is None else rows.weights
+        weights = rows.row_weights()
         sums = (np.bincount(predictions.truth, each) for each in (weights * metric.values(predictions), weights))
         usual = (next(sums) / np.maximum(next(sums), 1e-300))[predictions.truth]
         is_harm = gap.limits(self._level)[0] > self._gaps(rows.means(usual), self._rest.rows.means(usual))

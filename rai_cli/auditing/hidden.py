@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 
 from rai_cli.auditing.faults import FEWEST_ROWS, Drift, Fault, faults_of
 from rai_cli.auditing.outcomes import Outcomes
-from rai_cli.basics.arrays import Bools, Floats, Ints
+from rai_cli.basics.arrays import Bools, Ints
 from rai_cli.groups import ALL, Group, Membership
 from rai_cli.groups.search.binning import Binned, rule_text
 from rai_cli.groups.search.conjunctions import ConjunctionSearch
@@ -106,18 +106,14 @@ def find_hidden(
     return Hidden(found, list(figures), tried, searched, len(confirming)), list(metrics.values())
 
 
-def _weights(rows: GroupedRows) -> Floats:
-    return np.ones(len(rows.membership.cell)) if rows.weights is None else rows.weights
-
-
 def _candidates(table: pd.DataFrame, columns: list[Binned], fault: Fault, rows: GroupedRows) -> list[Group]:
     """Each is the group that best explains the fault that those before it leave unexplained."""
-    own = np.flatnonzero(fault.among & (_weights(rows) > 0))
+    own = np.flatnonzero(fault.among & (rows.row_weights() > 0))
     table, fault, rows = table.take(own), fault.take(own), rows.take(own)
     if len(own) < 2 * FEWEST_ROWS or not np.ptp(fault.values):
         return []
     search = ConjunctionSearch([replace(column, codes=column.codes[own]) for column in columns], MOST_COLUMNS)
-    worth = _weights(rows)  # then scaled to sum to the number of independent rows that they are worth
+    worth = rows.row_weights()  # then scaled to sum to the number of independent rows that they are worth
     worth = worth * (worth.sum() / (worth @ worth)) / cluster_effects(rows.cluster, fault.values - fault.values.mean())
     surprise = partial(fault.surprise, total=worth.sum(), mean=float(np.average(fault.values, weights=worth)))
     found: dict[Group, Bools] = {}
@@ -144,7 +140,7 @@ def _confirmed(fault: Fault, rows: GroupedRows, level: float) -> list[_Confirmed
     """The groups whose fault is surely above everyone's, and above what the earlier ones account for."""
     cell, confirmed = fault.strata, []
     for at, group in enumerate(rows.membership.groups[1:], 1):
-        evidence = fault.evidence(rows, fault.expected(cell, _weights(rows)), 2 * level - 1)[at]  # one-sided
+        evidence = fault.evidence(rows, fault.expected(cell, rows.row_weights()), 2 * level - 1)[at]  # one-sided
         if evidence > 1:
             confirmed.append(_Confirmed(fault, group, rows.membership.mask(at), evidence))
             cell = 2 * cell + confirmed[-1].rows

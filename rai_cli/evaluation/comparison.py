@@ -15,7 +15,7 @@ from scipy.special import ndtri
 
 from rai_cli.basics.arrays import Array, Bools, Floats
 from rai_cli.evaluation.summary import seeds_interval
-from rai_cli.metrics.intervals import LEVEL, Interval
+from rai_cli.metrics.intervals import LEVEL, Interval, level_for
 from rai_cli.metrics.moments import GroupedRows
 
 WORST = "worst group"
@@ -154,10 +154,10 @@ def over_seeds(seeds: Sequence[Difference], independent: bool) -> Difference:
 
 def judge(family: Sequence[Difference]) -> list[dict[str, Verdict]]:
     """Each difference's verdicts, by name. The chance that any is wrongly called clear is 5% (Bonferroni)."""
-    comparisons = sum(np.count_nonzero(np.isfinite(each.value)) for each in family)
+    comparisons = sum(int(np.count_nonzero(np.isfinite(each.value))) for each in family)
     verdicts = []
     for each in family:
-        all_low, all_high = each.limits(1 - (1 - LEVEL) / max(1, comparisons))
+        all_low, all_high = each.limits(level_for(comparisons))
         columns = (each.value, *each.limits(LEVEL), (all_low > 0) | (all_high < 0))
         rows = zip(each.names, *(column.tolist() for column in columns), strict=True)
         verdicts.append({name: Verdict(value, *others) for name, value, *others in rows if np.isfinite(value)})

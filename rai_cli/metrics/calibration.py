@@ -34,7 +34,7 @@ class Calibration:
 
     def __init__(self, predictions: Predictions, rows: GroupedRows, bins: int = BINS) -> None:
         score = np.clip(predictions.scores, 0, 1)
-        weights = np.ones(len(score)) if rows.weights is None else rows.weights
+        weights = rows.row_weights()
         row_bins, residual = bin_of(score, bins), score - predictions.event
         summed = weights, weights * residual, weights**2, (weights * residual) ** 2, weights**2 * (score - score**2)
         total, self._gap, squares, seen, claimed = (sum_by_bin(rows.membership, row_bins, bins, v) for v in summed)

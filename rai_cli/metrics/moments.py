@@ -108,6 +108,9 @@ class GroupedRows:
     def only(self, groups: Sequence[int]) -> Self:
         return replace(self, membership=self.membership.select(groups), rest_of=None)
 
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.membership.cell)) if self.weights is None else self.weights
+
     @cached_property
     def shared(self) -> dict[Any, Any]:
         """Sums on these rows from which several metrics follow."""

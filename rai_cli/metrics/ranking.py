@@ -40,7 +40,7 @@ def auc_change(after: Predictions, before: Predictions, rows: GroupedRows) -> Es
 def _areas(predictions: Predictions, rows: GroupedRows) -> Areas:
     """One sort serves every group."""
     order = np.argsort(predictions.scores, kind="stable")
-    membership, weights = rows.membership.take(order), np.ones(len(order)) if rows.weights is None else rows.weights
+    membership, weights = rows.membership.take(order), rows.row_weights()
     scores, event = predictions.scores, predictions.event
     for own in (order[membership.mask(group)] for group in range(len(membership.holds))):
         yield own, *_of_sorted(scores[own], weights[own] * event[own], weights[own] * ~event[own])

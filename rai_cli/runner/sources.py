@@ -27,10 +27,15 @@ def library_versions() -> dict[str, str]:
     return versions | {name: import_module(name).__version__ for name in _LIBRARIES}
 
 
+def is_foreign(target: str) -> bool:
+    """Whether it names code that is neither this package's nor scikit-learn's."""
+    return not target.startswith(("rai_cli.", "sklearn."))
+
+
 def own_sources(targets: Iterable[str]) -> dict[str, str]:
     """The checksum of each module of the user's that these targets are in, or that those import."""
     waiting, sources = [], {}
-    for name in (name for name in targets if not name.startswith(("rai_cli.", "sklearn."))):
+    for name in filter(is_foreign, targets):
         with suppress(ImportError, ValueError):  # building it will say what is wrong
             waiting.append(inspect.getmodule(get_object(name)))
     while waiting:

@@ -19,6 +19,7 @@ from rai_cli.runner.folder import claim_folder
 from rai_cli.runner.jobs import Job, make_jobs
 from rai_cli.runner.learners import build_hypothesis
 from rai_cli.runner.manifest import new_manifest
+from rai_cli.runner.sources import is_foreign
 from rai_cli.runner.trial import Order, Outcome, Trial
 from rai_cli.stored.manifests import MANIFEST, files_of_run, model_path, record_path
 from rai_cli.stored.models import save_model
@@ -46,7 +47,7 @@ def run(*overrides: str, config_dir: str | Path | None = None) -> Results:
     with _ONE_AT_A_TIME:
         plan = make_plan(overrides, config_dir=Path(config_dir) if config_dir else None)
         # A forked child inherits other threads' locks, and hangs in OpenMP unless it is held to one thread.
-        is_ours = all(name.startswith(("rai_cli.", "sklearn.")) for each in plan.runs for name in targets(each.config))
+        is_ours = not any(is_foreign(name) for each in plan.runs for name in targets(each.config))
         return execute(plan, may_fork=is_ours and threading.active_count() == 1)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rai_cli.auditing.findings import HARM, REPAIR
 from rai_cli.auditing.result import Audit
-from rai_cli.groups.rules import spell
+from rai_cli.groups.rules import MISSING, spell
 from rai_cli.metrics.catalogue import LOSSES, describe_metric
 from rai_cli.metrics.predictions import AMOUNTS
 from rai_cli.report.document import Cell, Unit, counted
@@ -227,7 +227,7 @@ class Wording:
     def unknown(self) -> list[str]:
         """How many rows lack the value of each attribute."""
         sizes = self.audit.errors.set_index("group").n
-        missing = {name: sizes.get(f"{name}=(missing)", 0) for name in self.audit.provenance["groups"]}
+        missing = {name: sizes.get(f"{name}={MISSING}", 0) for name in self.audit.provenance["groups"]}
         listed = ", ".join(f"{count:,} of unknown {name}" for name, count in missing.items() if count)
         return [f"Rows that form groups of their own: {listed}."] * bool(listed)
 

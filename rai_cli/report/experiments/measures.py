@@ -10,7 +10,7 @@ import pandas as pd
 from rai_cli.evaluation.comparison import Difference, Verdict, from_interval, judge, over_seeds
 from rai_cli.evaluation.errors import LIMITS
 from rai_cli.evaluation.results import JobEntry
-from rai_cli.metrics.intervals import LEVEL
+from rai_cli.metrics.intervals import LEVEL, level_for
 from rai_cli.report.experiments.layout import Layout
 from rai_cli.report.experiments.published import Published
 from rai_cli.report.pairing import RunPair, pair_up
@@ -105,7 +105,7 @@ def _of_seed(
     if group == _WORST and figure == "error":
         low, high = figures["ci_all_low"][chosen], figures["ci_all_high"][chosen]
     elif len(chosen) > 1:  # the limits must hold for all these groups at once
-        low, high = from_interval(groups, values, low, high).limits(1 - (1 - LEVEL) / len(chosen))
+        low, high = from_interval(groups, values, low, high).limits(level_for(len(chosen)))
     largest = (each.max(keepdims=True) for each in (values, low, high))
     return from_interval([group], *largest), figures["n"][chosen[values.argmax()]]
 
